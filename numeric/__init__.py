@@ -1,0 +1,1 @@
+"""Fit models by gradient descent, and prove how close the answer is."""

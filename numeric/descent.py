@@ -1,0 +1,99 @@
+"""The one descent loop, and the rules that it can follow."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[Any]
+
+# A path keeps at most this many numbers; past that, every second point is dropped.
+PATH_CAPACITY = 2_000_000
+
+
+class Rule(Protocol):
+    def __call__(self, point: Vector, gradient: Vector) -> Vector:
+        """The next point, as a new array: every parameter moves at once."""
+
+
+@dataclass(frozen=True)
+class Plain:
+    """θ := θ − α∇E. A vector of rates is the same rule on rescaled parameters."""
+
+    rate: float | Vector
+
+    def __call__(self, point: Vector, gradient: Vector) -> Vector:
+        following: Vector = point - self.rate * gradient
+        return following
+
+
+@dataclass
+class Momentum:
+    """Polyak's heavy ball: v := βv − α∇E, then θ := θ + v."""
+
+    rate: float | Vector
+    inertia: float
+    velocity: float | Vector = 0.0
+
+    def __call__(self, point: Vector, gradient: Vector) -> Vector:
+        self.velocity = self.inertia * self.velocity - self.rate * gradient
+        following: Vector = point + self.velocity
+        return following
+
+
+@dataclass(frozen=True)
+class Preconditioned:
+    """θ := θ − P∇E. With P the inverse Hessian, this is Newton's method."""
+
+    matrix: Vector
+
+    def __call__(self, point: Vector, gradient: Vector) -> Vector:
+        following: Vector = point - self.matrix @ gradient
+        return following
+
+
+@dataclass(frozen=True)
+class Path:
+    """The points visited, first and last included, and the step at which each was reached."""
+
+    points: list[Vector]
+    steps: list[int]
+
+    @property
+    def end(self) -> Vector:
+        return self.points[-1]
+
+    @property
+    def length(self) -> int:
+        return self.steps[-1]
+
+
+def descend(
+    gradient: Callable[[Vector], Vector],
+    start: Vector,
+    rule: Rule,
+    max_steps: int,
+    settled: Callable[[Vector, Vector], bool] | None = None,
+) -> Path:
+    """Follow `rule` until `settled(point, gradient)` holds, or for `max_steps` steps."""
+    point, taken, stride = start, 0, 1
+    points, steps = [start], [0]
+    capacity = max(PATH_CAPACITY // max(len(start), 20), 2)
+    with np.errstate(all="ignore"):
+        while taken < max_steps:
+            slope = gradient(point)
+            if settled is not None and settled(point, slope):
+                break
+            point = rule(point, slope)
+            taken += 1
+            if taken % stride == 0:
+                points.append(point)
+                steps.append(taken)
+                if len(points) > capacity:
+                    points, steps, stride = points[::2], steps[::2], 2 * stride
+    if steps[-1] != taken:
+        points.append(point)
+        steps.append(taken)
+    return Path(points, steps)

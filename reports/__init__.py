@@ -1,0 +1,1 @@
+"""Turn a derivation, a fit or a verdict into a document."""

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=40,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def reference_data():
+    """The folder of other people's data, which is not part of the project."""
+    folder = os.environ.get("GRADPROOF_REFERENCE_DATA")
+    if not folder:
+        pytest.skip("GRADPROOF_REFERENCE_DATA does not name the folder of reference data")
+    return Path(folder)
