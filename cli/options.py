@@ -1,0 +1,64 @@
+"""Options that several commands share."""
+
+import argparse
+import csv
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from gradproof.cli.output import notice
+
+
+def add_json(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def add_report(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o", "--output", metavar="FILE", help="write a report: .html, .pdf, .md, .tex or .ipynb"
+    )
+
+
+def names(text: str) -> list[str]:
+    """`a,b` as a list. An item that holds a comma goes in double quotes."""
+    try:
+        items = [item.strip() for item in next(csv.reader([text], skipinitialspace=True))]
+    except csv.Error as error:
+        raise argparse.ArgumentTypeError(f"cannot read {text!r} as a list") from error
+    if not items or not all(items):
+        raise argparse.ArgumentTypeError(f"expected items between commas, not {text!r}")
+    return items
+
+
+def assignments(text: str) -> dict[str, str]:
+    """`a=1,b=2` as a mapping. A name may itself hold `=`, as indicator columns do."""
+    pairs: dict[str, str] = {}
+    for item in names(text):
+        name, _, value = (part.strip() for part in item.rpartition("="))
+        if not name or not value:
+            raise argparse.ArgumentTypeError(
+                f"expected name=value, not {item!r} (commas part the pairs, so write 1234.5)"
+            )
+        if name in pairs:
+            raise argparse.ArgumentTypeError(f"{name!r} is given twice")
+        pairs[name] = value
+    return pairs
+
+
+def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
+    """Before any work: refuse outputs that cannot be written or would replace another file used."""
+    from gradproof.derive.errors import InputError
+    from gradproof.numeric.files import check_destination
+
+    sources = [path for path in inputs if path is not None]
+    files = [os.path.realpath(check_destination(o, sources)) for o in outputs if o is not None]
+    if len(set(files)) < len(files):
+        raise InputError(f"Two outputs are both named {files[0]}. Give each its own name.")
+
+
+def save_report(subject: Any, path: str | None) -> None:
+    """Write the report that `-o` asked for, if it did, and say where."""
+    if path is not None:
+        from gradproof.reports import write_report
+
+        notice(f"Wrote {write_report(subject, path)}")
