@@ -1,0 +1,117 @@
+"""Balls of any precision: Arb's, in arrays of objects. Use them under `working_precision`."""
+
+import math
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy
+from flint import arb
+
+from gradproof.derive.precision import working_precision
+from gradproof.numeric.balls.ball import Ball, Reals, column
+
+Arbs = Any
+"""An array of `arb` with an entry for each row, or one `arb` that stands for every row."""
+
+_UNDEFINED = arb("nan")
+_FUNCTIONS: dict[str, Callable[[arb], arb]] = {
+    "reciprocal": lambda a: 1 / a,
+    "Abs": abs,
+    "ceiling": arb.ceil,
+    "loggamma": arb.lgamma,
+    "trigamma": lambda a: arb(2).zeta(a),
+    **{
+        name: getattr(arb, name)
+        for name in (
+            *("sqrt", "exp", "log", "sin", "cos", "asin", "acos", "atan"),
+            *("asinh", "acosh", "atanh", "erf", "floor", "gamma", "digamma"),
+        )
+    },
+}
+FUNCTIONS = frozenset(_FUNCTIONS)
+
+
+def _defined(a: arb) -> arb:
+    # To Arb, zero times an unbounded ball is zero. Only NaN is sure to spread.
+    return a if a.is_finite() else _UNDEFINED
+
+
+def _chosen(test: arb, negative: arb, zero: arb, positive: arb) -> arb:
+    if test > 0:
+        return positive
+    if test < 0:
+        return negative
+    return zero if test.is_zero() else _UNDEFINED
+
+
+class Arbitrary:
+    """The slow arithmetic, which never overflows and keeps exact zeros exact."""
+
+    def given(self, middle: Reals, radius: float = 0.0) -> Arbs:
+        return np.frompyfunc(lambda value: _defined(arb(value, radius)), 1, 1)(middle)
+
+    def constant(self, number: sympy.Expr) -> Arbs:
+        if number.is_Rational:
+            return arb(int(number.p)) / int(number.q)
+        return arb.pi() if number is sympy.pi else _UNDEFINED
+
+    def add(self, a: Arbs, b: Arbs) -> Arbs:
+        return np.add(a, b)
+
+    def negate(self, a: Arbs) -> Arbs:
+        return np.negative(a)
+
+    def multiply(self, a: Arbs, b: Arbs) -> Arbs:
+        return np.multiply(a, b)
+
+    def apply(self, function: str, a: Arbs) -> Arbs:
+        evaluate = _FUNCTIONS[function]
+        return np.frompyfunc(lambda x: _defined(evaluate(x)) if x.is_finite() else x, 1, 1)(a)
+
+    def branch(self, test: Arbs, negative: Arbs, zero: Arbs, positive: Arbs) -> Arbs:
+        return np.frompyfunc(_chosen, 4, 1)(test, negative, zero, positive)
+
+    def finite(self, a: Arbs) -> Reals:
+        return np.asarray(np.frompyfunc(arb.is_finite, 1, 1)(a), dtype=bool)
+
+    def products(self, values: Sequence[Arbs], pairs: Sequence[tuple[int, int]], rows: int) -> Ball:
+        columns = [column(value, rows) for value in values]
+        return to_ball(np.array([columns[j].dot(columns[k]) for j, k in pairs]), 2)
+
+
+def upper(a: arb) -> float:
+    """A float no smaller than any magnitude in `a`: infinity, if there is none."""
+    if a.is_zero():
+        return 0.0
+    return math.nextafter(float(a.abs_upper()), math.inf) if a.is_finite() else math.inf
+
+
+def _split(a: arb, parts: int) -> list[float]:
+    leading = []
+    for _ in range(parts):
+        leading.append(float(a))
+        a = a - leading[-1]
+    radius = upper(a)
+    return [*leading, radius] if radius < math.inf else [math.nan] * (parts + 1)
+
+
+def to_ball(values: Arbs, parts: int) -> Ball:
+    """The same numbers, as sums of floats."""
+    table = np.array([_split(a, parts) for a in np.ravel(values)]).reshape(-1, parts + 1)
+    *leading, radius = np.ascontiguousarray(table.T) if np.ndim(values) else table[0]
+    return Ball(tuple(leading), radius)
+
+
+def from_ball(ball: Ball) -> list[arb]:
+    return [
+        sum(parts, arb(0, radius)) for radius, *parts in zip(ball.radius, *ball.parts, strict=True)
+    ]
+
+
+@lru_cache(maxsize=1024)
+def rounded(number: sympy.Expr, parts: int) -> Ball:
+    """A rational number, π or NaN, as a sum of floats."""
+    with working_precision(64 * (parts + 1)):
+        return to_ball(Arbitrary().constant(number), parts)

@@ -1,0 +1,228 @@
+"""Break expressions into elementary operations, and differentiate those by the chain rule.
+
+Nothing is simplified in a way that could widen a domain: x/x stays undefined at zero.
+"""
+
+import math
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from functools import cache, reduce
+
+import sympy
+from sympy.core.relational import Relational
+
+from gradproof.derive.errors import InputError
+from gradproof.derive.symbols import scalar
+from gradproof.numeric.balls.arbitrary import FUNCTIONS
+from gradproof.numeric.balls.program import Operation, Program
+
+_U = scalar("u")
+_REWRITTEN = {
+    "tan": sympy.sin(_U) / sympy.cos(_U),
+    "cot": sympy.cos(_U) / sympy.sin(_U),
+    "sec": 1 / sympy.cos(_U),
+    "csc": 1 / sympy.sin(_U),
+    "sinh": (sympy.exp(_U) - sympy.exp(-_U)) / 2,
+    "cosh": (sympy.exp(_U) + sympy.exp(-_U)) / 2,
+    "tanh": 1 - 2 / (sympy.exp(2 * _U) + 1),
+    "coth": 1 + 2 / (sympy.exp(2 * _U) - 1),
+    "sech": 2 / (sympy.exp(_U) + sympy.exp(-_U)),
+    "csch": 2 / (sympy.exp(_U) - sympy.exp(-_U)),
+    "erfc": 1 - sympy.erf(_U),
+}
+_POLYGAMMA = {sympy.S.Zero: "digamma", sympy.S.One: "trigamma"}
+
+
+@cache
+def _slope(function: str) -> sympy.Expr:
+    """The derivative of an elementary function, which is undefined wherever it has none."""
+    if function in ("floor", "ceiling"):
+        return sympy.Mul(0, 1 / sympy.sin(sympy.pi * _U), evaluate=False)
+    forms = {"reciprocal": 1 / _U, "trigamma": sympy.polygamma(1, _U)}
+    return (forms[function] if function in forms else getattr(sympy, function)(_U)).diff(_U)
+
+
+class Compiler:
+    """Collects operations, each of them once. A value is the position of its operation."""
+
+    def __init__(self, columns: Collection[str]) -> None:
+        self._columns = columns
+        self._operations: list[Operation] = []
+        self._positions: dict[Operation, int] = {}
+        self._per_row: list[bool] = []
+        self._zero, self._one = self._constant(0), self._constant(1)
+        self._undefined = self._constant(sympy.nan)
+
+    def program(self, outputs: Sequence[int]) -> Program:
+        return Program.computing(outputs, self._operations)
+
+    def value(self, expr: sympy.Basic, bound: Mapping[sympy.Symbol, int] | None = None) -> int:
+        """Compile `expr`. Its symbols are inputs, unless they are `bound` to earlier values."""
+
+        def of(part: sympy.Basic) -> int:
+            return self.value(part, bound)
+
+        name = type(expr).__name__
+        if expr.is_Symbol:
+            return bound[expr] if bound else self._emit("input", expr.name)
+        if expr is sympy.E:
+            return self._apply("exp", self._one)
+        if expr.is_Atom:
+            return self._constant(sympy.Rational(expr) if expr.is_Float else expr)
+        if expr.is_Add or expr.is_Mul:
+            return self._combined(self._add if expr.is_Add else self._multiply, map(of, expr.args))
+        if expr.is_Pow and expr.base is sympy.E:
+            return self._apply("exp", of(expr.exp))
+        if expr.is_Pow:
+            return self._power(of(expr.base), of(expr.exp), of(_cleared(expr.base)))
+        if name in ("Max", "Min"):
+            first, second = expr.args[0], expr.func(*expr.args[1:])
+            cases = (second, first, first) if name == "Max" else (first, first, second)
+            return self._branch(of(_cleared(first - second)), *map(of, cases))
+        if name in ("sign", "Heaviside"):
+            cases = (-1, 0, 1) if name == "sign" else (0, expr.args[1], 1)
+            return self._branch(of(_cleared(expr.args[0])), *map(self._constant, cases))
+        if name == "Piecewise":
+            chosen = self._undefined
+            for piece, condition in reversed(expr.args):
+                chosen = self._conditional(condition, of(piece), chosen, of)
+            return chosen
+        if name == "log" and len(expr.args) == 2:
+            top, bottom = (self._apply("log", of(argument)) for argument in expr.args)
+            return self._multiply(top, self._apply("reciprocal", bottom))
+        if name == "polygamma" and expr.args[0] in _POLYGAMMA:
+            return self._apply(_POLYGAMMA[expr.args[0]], of(expr.args[1]))
+        if name in _REWRITTEN:
+            return self.value(_REWRITTEN[name], {_U: of(expr.args[0])})
+        if name in FUNCTIONS:
+            return self._apply(name, of(expr.args[0]))
+        raise InputError(
+            f"The rounding errors of {name} cannot be bounded here, so nothing could be proved. "
+            "Write the model with elementary functions."
+        )
+
+    def derivative(self, value: int, slopes: dict[int, int | None]) -> int | None:
+        """Differentiate along the direction in which the inputs have the given `slopes`.
+
+        None stands for a derivative that is zero whatever the inputs. `slopes` gains the
+        derivatives found on the way, and may be passed again.
+        """
+        for position, operation, _ in self.program([value]).steps:
+            if position not in slopes:
+                inner = [slopes[argument] for argument in operation.arguments]
+                moving = any(slope is not None for slope in inner)
+                slopes[position] = self._chain(operation, inner) if moving else None
+        return slopes[value]
+
+    def _chain(self, operation: Operation, inner: list[int | None]) -> int:
+        kind, function, arguments = operation
+        if kind == "branch":
+            cases = (self._zero if slope is None else slope for slope in inner[1:])
+            return self._branch(arguments[0], *cases)
+        if kind == "add":
+            outer = [self._one, self._one]
+        elif kind == "negate":
+            outer = [self._constant(-1)]
+        elif kind == "multiply":
+            outer = [arguments[1], arguments[0]]
+        else:
+            outer = [self.value(_slope(function), {_U: arguments[0]})]
+        terms = [self._multiply(a, b) for a, b in zip(outer, inner, strict=True) if b is not None]
+        return reduce(self._add, terms)
+
+    def _emit(self, kind: str, detail: object = None, *arguments: int) -> int:
+        operation = Operation(kind, detail, arguments)
+        if operation not in self._positions:
+            self._positions[operation] = len(self._operations)
+            self._operations.append(operation)
+            is_column = kind == "input" and detail in self._columns
+            self._per_row.append(is_column or any(self._per_row[each] for each in arguments))
+        return self._positions[operation]
+
+    def _constant(self, number: int | sympy.Expr) -> int:
+        number = sympy.Integer(number) if isinstance(number, int) else number
+        real = number.is_Rational or number is sympy.pi
+        return self._emit("constant", number if real else sympy.nan)
+
+    def _rational(self, value: int) -> sympy.Rational | None:
+        kind, number, _ = self._operations[value]
+        return number if kind == "constant" and number.is_Rational else None
+
+    def _combined(self, combine: Callable[[int, int], int], values: Iterable[int]) -> int:
+        """Combine what is the same on every row first, since that costs next to nothing."""
+        return reduce(combine, sorted(values, key=self._per_row.__getitem__))
+
+    def _add(self, a: int, b: int) -> int:
+        left, right = self._rational(a), self._rational(b)
+        if left is not None and right is not None:
+            return self._constant(left + right)
+        return self._emit("add", None, *sorted((a, b)))
+
+    def _multiply(self, a: int, b: int) -> int:
+        left, right = self._rational(a), self._rational(b)
+        if left is not None and right is not None:
+            return self._constant(left * right)
+        for number, other in ((left, b), (right, a)):
+            if number in (1, -1):
+                return other if number == 1 else self._emit("negate", None, other)
+        return self._emit("multiply", None, *sorted((a, b)))
+
+    def _apply(self, function: str, a: int) -> int:
+        if function == "reciprocal" and (number := self._rational(a)):
+            return self._constant(1 / number)
+        return self._emit("apply", function, a)
+
+    def _branch(self, test: int, negative: int, zero: int, positive: int) -> int:
+        if (number := self._rational(test)) is not None:
+            return positive if number > 0 else negative if number < 0 else zero
+        return self._emit("branch", None, test, negative, zero, positive)
+
+    def _conditional(
+        self, condition: sympy.Basic, then: int, otherwise: int, of: Callable[[sympy.Basic], int]
+    ) -> int:
+        if isinstance(condition, Relational):
+            cases = (then if condition.func(sign, 0) else otherwise for sign in (-1, 0, 1))
+            return self._branch(of(_cleared(condition.lhs - condition.rhs)), *cases)
+        if isinstance(condition, sympy.And):
+            for part in condition.args:
+                then = self._conditional(part, then, otherwise, of)
+            return then
+        if isinstance(condition, sympy.Or):
+            for part in condition.args:
+                otherwise = self._conditional(part, then, otherwise, of)
+            return otherwise
+        if isinstance(condition, sympy.Not | sympy.ITE):
+            return self._conditional(condition.to_nnf(), then, otherwise, of)
+        return then if condition else otherwise
+
+    def _power(self, base: int, exponent: int, sign: int) -> int:
+        """`sign` has the sign of the base. Only a whole power of a negative number is defined."""
+        number = self._rational(exponent)
+        if number is not None and number.q == 1:
+            return self._whole_power(base, int(number))
+        if number is not None and number.q == 2:
+            power = self._whole_power(self._apply("sqrt", base), int(number.p))
+        else:
+            power = self._apply("exp", self._multiply(exponent, self._apply("log", base)))
+        of_zero = self._branch(exponent, self._undefined, self._one, self._zero)
+        return self._branch(sign, self._undefined, of_zero, power)
+
+    def _whole_power(self, base: int, exponent: int) -> int:
+        if exponent == 0:
+            return self._add(self._one, self._multiply(self._zero, base))
+        if exponent < 0:
+            base = self._apply("reciprocal", base)
+        power = base
+        for bit in f"{abs(exponent):b}"[1:]:
+            power = self._multiply(power, power)
+            if bit == "1":
+                power = self._multiply(power, base)
+        return power
+
+
+def _cleared(expr: sympy.Expr) -> sympy.Expr:
+    """A positive multiple without fractions: x − 10 can be seen to be zero, but not x/10 − 1."""
+    terms = sympy.Add.make_args(expr)
+    multiple = math.lcm(*(int(term.as_coeff_Mul(rational=True)[0].q) for term in terms))
+    if multiple == 1 or len(terms) == 1:
+        return expr
+    return sympy.Add(*(multiple * term for term in terms), evaluate=False)

@@ -1,0 +1,75 @@
+"""Enclose the values of expressions on every row."""
+
+import math
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+import numpy as np
+import sympy
+
+from gradproof.derive.precision import working_precision
+from gradproof.numeric.balls.arbitrary import Arbitrary, to_ball
+from gradproof.numeric.balls.ball import Ball, Reals, column
+from gradproof.numeric.balls.compiler import Compiler
+from gradproof.numeric.balls.double_doubles import DoubleDoubles
+from gradproof.numeric.balls.program import Program
+
+_FLOAT_BITS = 53
+_GUARD_BITS = 64
+
+
+def enclose(
+    expressions: Iterable[sympy.Expr], values: Mapping[str, Reals], bits: int
+) -> list[Ball]:
+    """A ball for each expression, computed with about `bits` of precision.
+
+    `values` gives each symbol a float64 column, or one number. Rows on which an expression is
+    undefined or overflows are NaN. A bare column comes back as it is, with radius zero.
+    """
+    expressions = tuple(expressions)
+    computed = tuple(expr for expr in expressions if not expr.is_Symbol)
+    program = _compiled(computed, frozenset(name for name in values if np.ndim(values[name])))
+    rows = max((np.size(each) for each in values.values()), default=1)
+    with np.errstate(all="ignore"):
+        if bits <= 2 * _FLOAT_BITS:
+            balls = iter(_in_pairs(program, values, rows))
+        else:
+            balls = iter(_in_arb(program, values, rows, math.ceil(bits / _FLOAT_BITS)))
+    return [
+        Ball((column(values[expr.name], rows),), 0.0) if expr.is_Symbol else next(balls)
+        for expr in expressions
+    ]
+
+
+@lru_cache(maxsize=64)
+def _compiled(expressions: tuple[sympy.Expr, ...], columns: frozenset[str]) -> Program:
+    compiler = Compiler(columns)
+    return compiler.program([compiler.value(expr) for expr in expressions])
+
+
+def _in_pairs(program: Program, values: Mapping[str, Reals], rows: int) -> list[Ball]:
+    arithmetic = DoubleDoubles()
+    balls = program.run(arithmetic, {name: arithmetic.given(values[name]) for name in values})
+    balls = [Ball(tuple(column(part, rows) for part in ball.parts), ball.radius) for ball in balls]
+    missed = np.zeros(rows, dtype=bool)
+    for ball in balls:
+        missed |= ~arithmetic.finite(ball)
+    if not missed.any():
+        return balls
+    remaining = {name: column(values[name], rows)[missed] for name in values}
+    patches = _in_arb(program, remaining, int(missed.sum()), 2)
+    return [_patched(ball, missed, patch) for ball, patch in zip(balls, patches, strict=True)]
+
+
+def _patched(ball: Ball, missed: Reals, patch: Ball) -> Ball:
+    fields = np.zeros((3, len(missed)))
+    fields[: len(ball.parts)], fields[2] = ball.parts, ball.radius
+    fields[:, missed] = (*patch.parts, patch.radius)
+    return Ball((fields[0], fields[1]), fields[2])
+
+
+def _in_arb(program: Program, values: Mapping[str, Reals], rows: int, parts: int) -> list[Ball]:
+    arithmetic = Arbitrary()
+    with working_precision(parts * _FLOAT_BITS + _GUARD_BITS):
+        results = program.run(arithmetic, {name: arithmetic.given(values[name]) for name in values})
+        return [to_ball(column(result, rows), parts) for result in results]
