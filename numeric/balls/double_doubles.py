@@ -42,7 +42,7 @@ def _halves(a: Reals) -> tuple[Reals, Reals]:
     return leading, a - leading
 
 
-def _two_product(a: Reals, b: Reals) -> tuple[Reals, Reals]:
+def two_product(a: Reals, b: Reals) -> tuple[Reals, Reals]:
     """Dekker: the rounded product, and what it lacks: exactly, unless that underflows."""
     product = a * b
     (a1, a2), (b1, b2) = _halves(a), _halves(b)
@@ -80,7 +80,7 @@ def negate(a: Ball) -> Ball:
 
 
 def multiply(a: Ball, b: Ball) -> Ball:
-    product, low = _two_product(a.parts[0], b.parts[0])
+    product, low = two_product(a.parts[0], b.parts[0])
     for first, second in ((a, b), (b, a)):
         if len(second.parts) > 1:
             low = low + first.parts[0] * second.parts[1]
