@@ -59,8 +59,10 @@ def carry_out(expr: sympy.Expr, sizes: Sizes | None = None) -> sympy.Expr:
     if isinstance(expr, sympy.Sum):
         body, (index, first, last) = outermost(expr)
         inner = {**(sizes or {}), index: last}
-        if first == 0:
+        if not is_at_most(ONE, first):
             # A derivative by w[k] holds from k = 1, so the term k = 0 is taken apart.
+            if first != 0:
+                raise InputError(f"A sum of derivatives starts at {first}. Start it at 0 or 1.")
             rest = summed(carry_out(body, inner), (index, ONE, last))
             return carry_out(substitute(body, {index: ZERO}), sizes) + rest
         return summed(carry_out(body, inner), (index, first, last))
@@ -106,7 +108,7 @@ class _Differentiation:
         if isinstance(expr, sympy.Max | sympy.Min):
             return self._of_cases(cases_of_extremum(expr))
         return _gathered(
-            (indices, _outer_derivative(expr, position) * inner)
+            (indices, sympy.Mul(*_outer_derivative(expr, position), inner))
             for position, arg in enumerate(expr.args)
             for indices, inner in self.partials(arg).items()
         )
@@ -173,26 +175,28 @@ def cases_of_extremum(expr: sympy.Max | sympy.Min) -> list[tuple[sympy.Expr, sym
     return [(chosen, beats(chosen, rest, evaluate=False)), (rest, sympy.true)]
 
 
-def _outer_derivative(expr: sympy.Expr, position: int) -> sympy.Expr:
-    """The derivative of `expr` by its own argument at `position`."""
+def _outer_derivative(expr: sympy.Expr, position: int) -> list[sympy.Expr]:
+    """The derivative of `expr` by its own argument at `position`.
+
+    It is left as factors because SymPy would multiply 2·(a + b) out, but not 2·(a + b)·x.
+    """
     if expr.is_Add or isinstance(expr, sympy.re | sympy.conjugate):
-        return ONE
+        return []
     if expr.is_Mul:
-        return sympy.Mul(*expr.args[:position], *expr.args[position + 1 :])
+        return [*expr.args[:position], *expr.args[position + 1 :]]
     if expr.is_Pow:
         base, exponent = expr.args
-        return expr * sympy.log(base) if position else exponent * base ** (exponent - 1)
+        return [expr, sympy.log(base)] if position else [exponent, base ** (exponent - 1)]
     if isinstance(expr, sympy.Abs):
-        return sympy.sign(expr.args[0])
+        return [sympy.sign(expr.args[0])]
     if isinstance(expr, sympy.sign | sympy.Heaviside | sympy.im):
-        return ZERO
+        return [ZERO]
     if isinstance(expr, sympy.log) and len(expr.args) == 2:
-        value, base = expr.args
-        return -expr / (base * sympy.log(base)) if position else 1 / (value * sympy.log(base))
+        return [-expr if position else ONE, 1 / expr.args[position], 1 / sympy.log(expr.args[1])]
     if isinstance(expr, sympy.Function):
         derivative = expr.fdiff(position + 1)
         if not derivative.has(sympy.Derivative):
-            return derivative
+            return [derivative]
     raise InputError(
         f"Cannot differentiate {type(expr).__name__}(...) by a parameter inside it. "
         "Write the formula with powers, exp, log, abs, max or trigonometric functions."
