@@ -1,0 +1,116 @@
+"""Prove that a minimum lies near a point, in the cheapest arithmetic that is tight enough."""
+
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb_mat
+
+from gradproof.derive.precision import working_precision
+from gradproof.numeric.balls.arbitrary import Arbitrary
+from gradproof.numeric.balls.ball import TINY, Arithmetic
+from gradproof.numeric.balls.double_doubles import DoubleDoubles
+from gradproof.numeric.balls.doubles import Doubles
+from gradproof.numeric.nonlinear.derivatives import (
+    ARB_BITS,
+    NotSmoothError,
+    Region,
+    enclose_gradient,
+    enclose_hessian,
+    operations,
+)
+from gradproof.numeric.nonlinear.krawczyk import (
+    Enclosure,
+    entrywise,
+    exactly,
+    krawczyk,
+    magnitudes,
+)
+from gradproof.numeric.nonlinear.landscape import Landscape
+from gradproof.numeric.rows import Floats
+
+# Counted in operations on one row each: Arb is tried first below the one, and never above the other.
+_FEW_OPERATIONS, _MOST_OPERATIONS = 20_000, 20_000_000
+# The box is this many times as wide as Newton's step could be.
+_INFLATION = 4.0
+
+
+class Rung(NamedTuple):
+    gradient: Arithmetic[Any]
+    hessian: Arithmetic[Any]
+    turned: bool
+    """Whether each row is differentiated along the basis. That costs more, but errors then grow
+    with the condition number of the Jacobian, and not with its square."""
+
+
+_SHARED, _SEPARATE = Doubles(shared=True), Doubles(shared=False)
+_FAST = (Rung(_SHARED, _SHARED, False), Rung(_SHARED, _SHARED, True))
+_PRECISE = (Rung(DoubleDoubles(), _SEPARATE, False), Rung(DoubleDoubles(), _SEPARATE, True))
+_ARB = (Rung(Arbitrary(), Arbitrary(), False), Rung(Arbitrary(), Arbitrary(), True))
+
+
+@dataclass(frozen=True)
+class Proof:
+    enclosure: Enclosure
+    squares: float
+    """Σ weight·residual² at the enclosure's point."""
+
+    @property
+    def least_squares(self) -> float:
+        """The same at the minimum, without ridge. What is lost in the subtraction counts as zero."""
+        least = self.squares - self.enclosure.drop
+        return least if least > 1e-9 * self.squares else 0.0
+
+
+def prove(
+    landscape: Landscape, point: Floats, basis: Floats, aim: Floats, *, precise: bool
+) -> Proof | None:
+    """Enclose the minimum next to `point`, raising the precision until it is placed within `aim`.
+
+    Any `basis` is sound. It helps if it turns the Hessian into about the identity.
+    """
+    work = landscape.survey.rows * operations(landscape.model, landscape.weighted)
+    ladder = [] if work <= _FEW_OPERATIONS else [*(() if precise else _FAST), *_PRECISE]
+    if work <= _MOST_OPERATIONS:
+        ladder += _ARB
+    for rung in ladder:
+        try:
+            proof = attempt(landscape, point, basis, aim, rung)
+        except NotSmoothError:
+            # The next rung's box may be narrow enough to miss the kink or the edge.
+            if rung is ladder[-1]:
+                raise
+            continue
+        if proof is not None:
+            return proof
+    return None
+
+
+def attempt(
+    landscape: Landscape, point: Floats, basis: Floats, aim: Floats, rung: Rung
+) -> Proof | None:
+    problem = (landscape.model, landscape.problem.rows, landscape.weighted)
+    directions = basis if rung.turned else None
+    at_point = Region(point, np.zeros(len(point)), directions)
+    squares, slopes = enclose_gradient(*problem, at_point, rung.gradient)
+    with working_precision(ARB_BITS):
+        frame, ridge = exactly(basis), exactly(np.diag(landscape.ridges))
+        # Sums along the axes have yet to be turned into the basis.
+        turn = exactly(np.eye(len(point))) if rung.turned else frame
+        gradient = turn.transpose() * arb_mat(len(point), 1, slopes)
+        gradient += frame.transpose() * ridge * exactly(point)
+        doubt = np.abs(basis) @ entrywise(lambda each: float(each.rad()), gradient).ravel()
+        radius = _INFLATION * np.abs(basis) @ (magnitudes(gradient).ravel() + TINY) + TINY
+    if not ((doubt <= aim).all() and np.isfinite(radius).all()):
+        return None
+
+    # A stiff direction can leak into a slack one, so that the box has to be wider after all.
+    for box in (radius, 16 * radius) if rung.turned else (radius,):
+        curvature = enclose_hessian(*problem, Region(point, box, directions), rung.hessian)
+        with working_precision(ARB_BITS):
+            hessian = turn.transpose() * arb_mat(curvature) * turn
+            hessian += frame.transpose() * ridge * frame
+            enclosure = krawczyk(point, box, frame, gradient, hessian)
+        if enclosure is not None and (enclosure.bound <= 2 * np.abs(enclosure.step) + aim).all():
+            return Proof(enclosure, float(squares))
+    return None

@@ -1,0 +1,183 @@
+"""The derived cost over a set of rows. Each new point takes one pass."""
+
+import math
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from gradproof.derive.losses import loss_named
+from gradproof.derive.model import Model
+from gradproof.numeric.balls import enclose
+from gradproof.numeric.nonlinear.blocks import over_blocks
+from gradproof.numeric.nonlinear.derived import Derived, columns_of, derived_for, intercept_of
+from gradproof.numeric.nonlinear.local import Local, column_norms, nonzero
+from gradproof.numeric.nonlinear.survey import Survey
+from gradproof.numeric.problem import Problem
+from gradproof.numeric.rows import Chunk, Floats, InMemory
+from gradproof.numeric.solution import NEAR_ZERO
+
+_Recipe = tuple[Model, str, bool, bool]
+"""The arguments of `derived_for`. They go to other machines in place of the functions."""
+
+# A variance is believed above this share of the mean square. The floor then gives up a hundredth,
+# and so lies below the one that exact variances would give.
+_RESOLVED, _MARGIN = 1e-10, 0.99
+_LONG_BLOCK = 1000
+# Cholesky's factor stands in for QR's while each column is at least this far from the others.
+_INDEPENDENCE = 1e-3
+
+
+class _Sums(NamedTuple):
+    totals: Floats
+    """Σ w·r², the summands, Σ w·J, and Σ w·r·∇²prediction, end to end."""
+    factor: Floats
+
+    def merge(self, other: "_Sums") -> "_Sums":
+        return _Sums(self.totals + other.totals, _triangle(np.vstack([self.factor, other.factor])))
+
+
+class Landscape:
+    def __init__(self, problem: Problem, model: Model, survey: Survey) -> None:
+        if len(survey.sample) == survey.rows:
+            problem = replace(problem, rows=InMemory(survey.sample))
+        self.problem, self.model, self.survey = problem, model, survey
+        self.weighted = survey.sample.weight is not None
+        self._recipe = (model, problem.loss, problem.ridge > 0, self.weighted)
+        self.ridges = problem.ridge * np.array(
+            [name != intercept_of(model) for name in model.params]
+        )
+        self.unit = loss_named(problem.loss).divisor(survey.rows) / 2
+        """Multiplies the cost to give half the penalised sum of squares."""
+        self._known: list[Local] = []
+
+    @property
+    def derived(self) -> Derived:
+        return derived_for(*self._recipe)
+
+    @property
+    def sampled(self) -> "Landscape":
+        """The same problem on the sample, with the ridge shrunk in step."""
+        sample, target = self.survey.sample, self.survey.target
+        if len(sample) == self.survey.rows:
+            return self
+        share = len(sample) / self.survey.rows
+        target = target._replace(weight=target.weight * share, squares=target.squares * share)
+        problem = replace(self.problem, rows=InMemory(sample), ridge=self.problem.ridge * share)
+        return Landscape(problem, self.model, Survey(len(sample), target, sample))
+
+    def cost(self, params: Floats) -> float:
+        return float(self._finished(params, self._totals(params))[0])
+
+    def gradient(self, params: Floats) -> Floats:
+        return self._finished(params, self._totals(params))[1:]
+
+    def hessian(self, params: Floats) -> Floats:
+        return self.at(params).hessian / self.unit
+
+    def precise_gradient(self, params: Floats) -> Floats:
+        """The same derived formula, in twice the precision."""
+        summarise = partial(over_blocks, partial(_precise_totals, self._recipe, params), np.append)
+        parts = self.problem.rows.reduce(summarise, np.append)
+        totals = parts.reshape(-1, len(self.derived.summands)).T
+        return self._finished(params, np.array([math.fsum(each) for each in totals]))[1:]
+
+    def at(self, point: Floats) -> Local:
+        for local in self._known:
+            if local.point is point:
+                return local
+        with np.errstate(all="ignore"):
+            summarise = partial(over_blocks, partial(_sums, self._recipe, point), _Sums.merge)
+            local = self._local(point, self.problem.rows.reduce(summarise, _Sums.merge))
+        self._known = [local, *self._known[:3]]
+        return local
+
+    def _totals(self, point: Floats) -> Floats:
+        summarise = partial(over_blocks, partial(_totals, self._recipe, point), np.add)
+        totals: Floats = self.problem.rows.reduce(summarise, np.add)
+        return totals
+
+    def _finished(self, point: Floats, totals: Floats) -> Floats:
+        with np.errstate(all="ignore"):
+            return self.derived.finish(point, totals, self.problem.ridge, self.survey.rows)
+
+    def _local(self, point: Floats, sums: _Sums) -> Local:
+        size, target = len(point), self.survey.target
+        slopes = 1 + len(self.derived.summands)
+        finished = self._finished(point, sums.totals[1:slopes]) * self.unit
+        bend = np.zeros((size, size))
+        for (j, k), total in zip(
+            self.derived.bent_pairs, sums.totals[slopes + size :], strict=True
+        ):
+            bend[j, k] = bend[k, j] = total
+        factor = sums.factor
+        if self.problem.ridge:
+            factor = _triangle(np.vstack([factor, np.diag(np.sqrt(self.ridges))]))
+        defined = np.isfinite(finished).all() and np.isfinite(factor).all()
+
+        # A term with no spread is measured by its size, as the intercept's is; a target likewise.
+        rms = column_norms(sums.factor) / np.sqrt(target.weight)
+        varying = 1 - (sums.totals[slopes : slopes + size] / target.weight / nonzero(rms)) ** 2
+        std = rms * np.sqrt(np.where(varying > _RESOLVED, varying, 0.0))
+        target_std = np.sqrt(target.squares / target.weight) or abs(target.mean) or 1.0
+        return Local(
+            point=point,
+            height=float(finished[0]) if defined else np.inf,
+            slope=finished[1:],
+            factor=factor,
+            bend=bend,
+            residual_norm=float(np.sqrt(sums.totals[0])),
+            term_std=std,
+            floor=_MARGIN * NEAR_ZERO * target_std / np.where(std > 0, std, nonzero(rms)),
+            target_norm=target.norm,
+        )
+
+
+def _totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
+    totals: Floats = derived_for(*recipe).first_order(point, block)[1:].sum(axis=1)
+    return totals
+
+
+def _precise_totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
+    """The totals of the summands, and then what those lost to rounding."""
+    model = recipe[0]
+    values = columns_of(model, block) | dict(zip(model.params, point, strict=True))
+    balls = enclose(derived_for(*recipe).summands, values, 106)
+    terms = [np.nan_to_num(np.concatenate(ball.parts)).tolist() for ball in balls]
+    leading = [math.fsum(each) for each in terms]
+    lost = [math.fsum([*each, -total]) for each, total in zip(terms, leading, strict=True)]
+    return np.array(leading + lost)
+
+
+def _sums(recipe: _Recipe, point: Floats, block: Chunk) -> _Sums:
+    derived = derived_for(*recipe)
+    lines = derived.second_order(point, block)
+    first = 1 + len(derived.summands)
+    residual, slopes, bends = (
+        lines[0],
+        lines[first : first + len(point)],
+        lines[first + len(point) :],
+    )
+    pull, totals = residual, lines[: first + len(point)].sum(axis=1)
+    if block.weight is not None:
+        pull, totals[first:] = residual * block.weight, slopes @ block.weight
+        slopes *= np.sqrt(block.weight)
+    totals[0] = pull @ residual
+    return _Sums(np.concatenate([totals, bends @ pull]), _triangle(slopes.T))
+
+
+def _triangle(matrix: Floats) -> Floats:
+    """A square R with RᵀR = AᵀA, for A = `matrix`."""
+    rows, size = matrix.shape
+    if rows > _LONG_BLOCK:
+        gram = np.vecdot(matrix.T[:, None], matrix.T)
+        try:
+            factor = np.linalg.cholesky(gram, upper=True)
+            if (factor.diagonal() > _INDEPENDENCE * np.sqrt(gram.diagonal())).all():
+                return factor.astype(np.float64)
+        except np.linalg.LinAlgError:
+            pass
+    if rows < size:
+        matrix = np.vstack([matrix, np.zeros((size - rows, size))])
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

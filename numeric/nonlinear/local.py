@@ -1,0 +1,105 @@
+"""The cost to second order around one point, in floating point.
+
+Everything here is in units of half the penalised sum of squares, whatever the loss. J holds the
+derivatives of the prediction, a row for each row of data, and W the row weights.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gradproof.numeric.rows import Floats
+
+EPSILON = float(np.finfo(float).eps)
+# A direction is lost in rounding when its singular value is below this share of the largest.
+RANK_LIMIT = 1e-14
+_ARRIVED = 1e-4
+
+
+def column_norms(matrix: Floats) -> Floats:
+    norms: Floats = np.hypot.reduce(matrix, axis=0, initial=0.0)
+    return norms
+
+
+def nonzero(sizes: Floats) -> Floats:
+    return np.where(sizes > 0, sizes, 1.0)
+
+
+def inverse_root(factor: Floats) -> Floats:
+    """C with CCᵀ = (FᵀF)⁻¹ for F = `factor`, stiffest direction first. Lost ones are zero."""
+    norms = nonzero(column_norms(factor))
+    _, singular, directions = np.linalg.svd(factor / norms, full_matrices=False)
+    lengths = np.where(singular > RANK_LIMIT * singular.max(initial=0), 1 / singular, 0.0)
+    root: Floats = directions.T * lengths / norms[:, None]
+    return root
+
+
+def whitening(matrix: Floats) -> Floats | None:
+    """An upper triangular T with TᵀAT ≈ I, if A = `matrix` is positive definite."""
+    try:
+        inverse = np.linalg.inv(np.linalg.cholesky(matrix, upper=True))
+    except np.linalg.LinAlgError:
+        return None
+    return inverse.astype(np.float64) if np.isfinite(inverse).all() else None
+
+
+@dataclass(frozen=True)
+class Local:
+    point: Floats
+    height: float
+    """Half the penalised sum of squares: infinite where the model or a derivative is undefined."""
+    slope: Floats
+    factor: Floats
+    """R, such that RᵀR is the Gauss–Newton matrix: JᵀWJ, plus the ridge."""
+    bend: Floats
+    """What the exact Hessian adds to that: Σ weight·residual·∇²prediction."""
+    residual_norm: float
+    term_std: Floats
+    floor: Floats
+    """What a parameter near zero is measured against."""
+    target_norm: float
+
+    @cached_property
+    def norms(self) -> Floats:
+        return column_norms(self.factor)
+
+    @property
+    def scale(self) -> Floats:
+        return np.maximum(np.abs(self.point), self.floor)
+
+    @property
+    def hessian(self) -> Floats:
+        return self.factor.T @ self.factor + self.bend
+
+    @cached_property
+    def gauss_newton(self) -> Floats:
+        """C, such that CCᵀ inverts the Gauss–Newton matrix."""
+        return inverse_root(self.factor)
+
+    @cached_property
+    def newton(self) -> Floats | None:
+        """C, such that CCᵀ inverts the exact Hessian, if that is positive definite."""
+        root = self.gauss_newton
+        if not root.any(axis=0).all():
+            return None
+        correction = whitening(np.eye(len(root)) + root.T @ self.bend @ root)
+        return None if correction is None else root @ correction
+
+    @cached_property
+    def noise(self) -> float:
+        """A change of height that rounding could hide."""
+        blur = 8 * EPSILON * (self.target_norm + np.abs(self.point) @ self.norms)
+        return float(blur * (self.residual_norm + blur) + 1e-12 * self.height)
+
+    @property
+    def arrived(self) -> bool:
+        """Whether this looks like a minimum, closely enough to try for a proof."""
+        return self.distance <= _ARRIVED
+
+    @cached_property
+    def distance(self) -> float:
+        """The length of Newton's step, against the scale of the parameter that it moves most."""
+        if not np.isfinite(self.height) or self.newton is None:
+            return np.inf
+        return float(np.max(np.abs(self.newton @ (self.slope @ self.newton)) / self.scale))

@@ -1,0 +1,129 @@
+"""Levenberg–Marquardt in a trust region, finishing with Newton's method, as a rule of descent."""
+
+import numpy as np
+
+from gradproof.numeric.descent import Path, descend
+from gradproof.numeric.nonlinear.landscape import Landscape
+from gradproof.numeric.nonlinear.local import EPSILON, Local, inverse_root, nonzero
+from gradproof.numeric.rows import Floats
+
+# The exact Hessian takes over once Gauss–Newton promises less than this share of the cost.
+_NEARLY_THERE = 0.02
+_MOST_SHRINKINGS = 40
+
+
+class Marquardt:
+    """θ := θ − (JᵀJ + μD²)⁻¹∇E, with the damping μ chosen to keep ‖D·step‖ within a radius.
+
+    D measures each parameter against its own size. The parameters in `linear` are not damped, but
+    solved for afresh after each step (variable projection), which straightens curved valleys.
+    """
+
+    def __init__(self, landscape: Landscape, goal: float, linear: tuple[int, ...] = ()) -> None:
+        self._landscape, self._goal, self._linear = landscape, goal, list(linear)
+        self._radius = 1.0
+        self._sizes: Floats | None = None
+        self._last_promise = np.inf
+        self._stuck = False
+
+    def run(self, start: Floats, steps: int, *, settle: bool = True) -> Path:
+        def gradient(point: Floats) -> Floats:
+            return self._landscape.at(point).slope
+
+        return descend(gradient, start, self, steps, self._settled if settle else None)
+
+    def __call__(self, point: Floats, gradient: Floats) -> Floats:
+        if self._settled(point, gradient):
+            return point
+        here = self._landscape.at(point)
+        there = self._newton_step(here, gradient) or self._damped_step(here, gradient)
+        self._stuck = there is None
+        return point if there is None else there.point
+
+    def _settled(self, point: Floats, gradient: Floats) -> bool:
+        here = self._landscape.at(point)
+        if self._stuck or here.height == np.inf:
+            return True
+        promise = _promise(here.gauss_newton, gradient)
+        if promise > here.noise and self._goal <= EPSILON:
+            return False
+        # Once the cost can no longer tell points apart, only a shrinking gradient shows progress.
+        return here.distance <= self._goal or not 0 < promise < self._last_promise / 2
+
+    def _newton_step(self, here: Local, gradient: Floats) -> Local | None:
+        promise = _promise(here.gauss_newton, gradient)
+        hidden = promise <= here.noise
+        self._last_promise = promise if hidden else np.inf
+        if not hidden and (promise > _NEARLY_THERE * here.height or here.newton is None):
+            return None
+        root = here.gauss_newton if here.newton is None else here.newton
+        step = -root @ (gradient @ root)
+        if np.linalg.norm(step / self._units(here)) > self._radius and not hidden:
+            return None
+        there = self._landscape.at(here.point + step)
+        return there if there.height < here.height + hidden * 4 * here.noise else None
+
+    def _damped_step(self, here: Local, gradient: Floats) -> Local | None:
+        # The linearised residual is R·step + offset, as far as a step can change it.
+        offset = here.factor @ here.gauss_newton @ (gradient @ here.gauss_newton)
+        units = self._units(here)
+        matrix = here.factor * units
+        if self._linear:
+            span = here.factor[:, self._linear]
+            span = span @ inverse_root(span)
+            matrix -= span @ (span.T @ matrix)
+            matrix[:, self._linear] = 0.0
+        if not np.isfinite(matrix).all():
+            return None
+        left, singular, directions = np.linalg.svd(matrix)
+        reach = offset @ left
+        for _ in range(_MOST_SHRINKINGS):
+            move = _within(self._radius, singular, reach)
+            length = float(np.linalg.norm(move))
+            promised = singular * move @ (reach - singular * move / 2)
+            there = self._projected(here.point - units * (move @ directions))
+            gained = here.height - there.height
+            if not gained > promised / 4:
+                self._radius = length / 4
+            elif gained > promised * 3 / 4:
+                self._radius = max(self._radius, 2 * length)
+            if gained > promised / 1e4:
+                return there
+            if not promised > here.noise:
+                break
+        return None
+
+    def _projected(self, point: Floats) -> Local:
+        there = self._landscape.at(point)
+        if not self._linear or there.height == np.inf:
+            return there
+        root, point = inverse_root(there.factor[:, self._linear]), point.copy()
+        point[self._linear] -= root @ (there.slope[self._linear] @ root)
+        return self._landscape.at(point)
+
+    def _units(self, here: Local) -> Floats:
+        """1/D. A parameter that starts at zero is measured by its effect on the residuals."""
+        if self._sizes is None:
+            effect = np.where(here.norms > 0, here.residual_norm / nonzero(here.norms), 1.0)
+            self._sizes = np.where(here.point == 0, effect, np.abs(here.point))
+        return np.maximum(self._sizes, np.abs(here.point))
+
+
+def _promise(root: Floats, gradient: Floats) -> float:
+    """By how much a full step should lower the cost."""
+    whitened = gradient @ root
+    return float(whitened @ whitened / 2)
+
+
+def _within(radius: float, singular: Floats, reach: Floats) -> Floats:
+    """The z that brings singular·z nearest to `reach` with ‖z‖ at most about `radius`."""
+    largest = singular[0] or 1.0
+    squares, pull = (singular / largest) ** 2, singular / largest * (reach / largest)
+    damping = max(EPSILON**4, float(np.max(np.abs(pull) / radius - squares)))
+    while True:
+        move: Floats = pull / (squares + damping)
+        length = np.linalg.norm(move)
+        if not length > 1.1 * radius:
+            return move
+        # Hebden's iteration: 1/length is concave and nearly linear in the damping.
+        damping += (length / radius - 1) / np.sum((move / length) ** 2 / (squares + damping))
