@@ -1,0 +1,64 @@
+"""`gradproof derive`: print a derivation."""
+
+import argparse
+
+from gradproof.cli.options import (
+    add_json,
+    add_report,
+    check_outputs,
+    check_report,
+    names,
+    save_report,
+)
+from gradproof.cli.output import Exit, notice, show, show_json
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    subject = parser.add_mutually_exclusive_group()
+    subject.add_argument("--model", metavar="M", help='a prediction, such as "a*exp(-b*x)"')
+    subject.add_argument("--weights", metavar="N", help="N weights and a bias; p for any number")
+    subject.add_argument("--cost", metavar="C", help='a cost, such as "mean(abs(a + b*x - y))"')
+    parser.add_argument("--params", type=names, metavar="A,B", help="what to differentiate by")
+    parser.add_argument(
+        "--where", action="append", default=[], metavar="DEF", help="a definition the cost uses"
+    )
+    parser.add_argument(
+        "--loss", default="half_mse", metavar="L", help="half_mse (default), mse, sse or half_sse"
+    )
+    parser.add_argument("--ridge", action="store_true", help="penalise the squared coefficients")
+    parser.add_argument("--sample-weight", action="store_true", help="give each row a weight")
+    parser.add_argument("--no-intercept", action="store_true", help="go through the origin")
+    parser.add_argument("--notation", metavar="N", help="a1a2, slope, beta, weights or theta")
+    parser.add_argument("--latex", action="store_true", help="print the steps as LaTeX")
+    add_json(parser)
+    add_report(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    from gradproof.derive import InputError, derive
+
+    if options.latex and options.json:
+        raise InputError("Give --latex or --json, not both. The JSON has each step's LaTeX too.")
+    check_outputs([options.output])
+    check_report(options.output)
+    derivation = derive(
+        options.model,
+        params=options.params,
+        weights=options.weights,
+        cost=options.cost,
+        where=options.where,
+        loss=options.loss,
+        ridge=options.ridge,
+        notation=options.notation,
+        sample_weight=options.sample_weight,
+        intercept=not options.no_intercept,
+    )
+    if options.json:
+        show_json(derivation.to_dict())
+    else:
+        show(derivation.latex() if options.latex else str(derivation))
+    save_report(derivation, options.output)
+    if derivation.checked and derivation.story.checked:
+        return Exit.PROVED
+    notice("Some equations could not be proved, and are marked as unchecked.")
+    return Exit.UNDECIDED

@@ -1,0 +1,246 @@
+"""Setting the gradient to zero, where that gives linear equations."""
+
+import random
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import permutations
+from typing import TYPE_CHECKING
+
+import sympy
+from sympy import Expr
+from sympy.combinatorics import Permutation
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from gradproof.derive.domain import switches
+from gradproof.derive.linear import at_zero, design_of
+from gradproof.derive.normal_form import in_moments
+from gradproof.derive.objective import Objective, Parameter
+from gradproof.derive.printing import textbook
+from gradproof.derive.steps.affine import depends
+from gradproof.derive.steps.collect import collected
+from gradproof.derive.symbols import scalar
+from gradproof.derive.written import (
+    Mark,
+    Named,
+    evaluated,
+    marked,
+    minus,
+    negated,
+    nodes,
+    over,
+    plus,
+    power,
+    replaced,
+    summed,
+    times,
+)
+
+if TYPE_CHECKING:
+    from gradproof.derive.derivation import Derivation
+
+MOST_BY_CRAMER = 4
+"""A determinant has n! terms, so larger systems are solved by an inverse matrix."""
+
+
+def is_quadratic(derivation: "Derivation") -> bool:
+    """Whether the gradient is linear in the parameters, with no kink."""
+    objective = derivation.objective
+    if design_of(objective):
+        return True
+    moving = [each for each in switches(derivation.cost) if depends(each.expr, objective.symbols)]
+    if moving or objective.regression:
+        return False
+    return not any(depends(entry, objective.symbols) for entry in derivation.hessian)
+
+
+def closed_form(derivation: "Derivation") -> dict[str, Expr] | None:
+    if not is_quadratic(derivation):
+        return None
+    system = NormalEquations(derivation)
+    if derivation.general is None and system.is_singular:
+        return None
+    if line := line_solution(derivation.objective):
+        solution = {
+            line.intercept: line.intercept_with(line.slope_value),
+            line.slope: line.slope_value,
+        }
+        return {one.name: evaluated(solution[one.symbol]) for one in derivation.parameters}
+    solutions = map(evaluated, system.by_cramer) if system.is_small else _by_inverse(derivation)
+    return dict(zip(derivation.params, solutions, strict=True))
+
+
+@dataclass(frozen=True)
+class NormalEquations:
+    """`scale` times the gradient is `matrix`·θ − `right`."""
+
+    derivation: "Derivation"
+
+    @cached_property
+    def scale(self) -> Expr:
+        regression = self.derivation.objective.regression
+        return sympy.S.One if regression is None else regression.divisor / 2
+
+    @cached_property
+    def matrix(self) -> list[list[Expr]]:
+        return [[self._scaled(entry) for entry in row] for row in self.derivation.hessian.tolist()]
+
+    @cached_property
+    def right(self) -> list[Expr]:
+        objective = self.derivation.objective
+        constants = [at_zero(entry, objective) for entry in self.derivation.gradient.values()]
+        return [self._scaled(negated(constant)) for constant in constants]
+
+    def _scaled(self, entry: Expr) -> Expr:
+        tidy = evaluated(collected(times(self.scale, entry)))
+        return textbook(tidy, self.derivation.objective.names)
+
+    @property
+    def is_small(self) -> bool:
+        parameters = self.derivation.parameters
+        return len(parameters) <= MOST_BY_CRAMER and all(one.size is None for one in parameters)
+
+    @cached_property
+    def is_singular(self) -> bool:
+        """Whether the equations are dependent whatever the data, as those of a·x + b·x are.
+
+        Such a relation holds for any values of the moments, so arbitrary ones show it.
+        """
+        entries = self.derivation.hessian.applyfunc(in_moments)
+        if any(one.size is not None for one in self.derivation.parameters):
+            return any(entry == 0 for entry in entries.diagonal())
+        draw = random.Random(0)
+        values: dict[Expr, int] = {}
+
+        def arbitrary(expr: Expr) -> Expr:
+            if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
+                return expr.func(*map(arbitrary, expr.args))
+            return expr if expr.is_Rational else values.setdefault(expr, draw.randrange(1, 10**9))
+
+        return bool(entries.applyfunc(arbitrary).to_DM().rank() < entries.rows)
+
+    @cached_property
+    def determinant(self) -> Expr:
+        return _determinant(self.matrix)
+
+    @cached_property
+    def by_cramer(self) -> list[Expr]:
+        pairs = list(zip(self.matrix, self.right, strict=True))
+        numerators = [
+            _determinant([[*row[:at], right, *row[at + 1 :]] for row, right in pairs])
+            for at in range(len(pairs))
+        ]
+        return [over(numerator, self.determinant) for numerator in numerators]
+
+
+def _determinant(matrix: list[list[Expr]]) -> Expr:
+    terms = (
+        times(Permutation(order).signature(), *(matrix[at][to] for at, to in enumerate(order)))
+        for order in permutations(range(len(matrix)))
+    )
+    return collected(plus(*terms), {node for row in matrix for one in row for node in nodes(one)})
+
+
+def _by_inverse(derivation: "Derivation") -> list[Expr]:
+    """Entries of A⁻¹c, left as a matrix product until the data has been put in."""
+    objective, parameters = derivation.objective, derivation.parameters
+    right = [-evaluated(constant) for constant in _constant_terms(derivation)]
+    if all(one.size is None for one in parameters):
+        matrix, column = derivation.hessian, sympy.ImmutableMatrix(right)
+    else:
+        matrix = sympy.BlockMatrix(
+            [
+                [
+                    _block(entry, row, other, objective)
+                    for entry, other in zip(line, parameters, strict=True)
+                ]
+                for line, row in zip(derivation.hessian.tolist(), parameters, strict=True)
+            ]
+        )
+        number = Parameter(sympy.S.One)
+        blocks = zip(right, parameters, strict=True)
+        column = sympy.BlockMatrix(
+            [[_block(entry, row, number, objective)] for entry, row in blocks]
+        )
+    solution = sympy.MatMul(sympy.Inverse(matrix), column)
+    entries, start = [], sympy.S.Zero
+    for one in parameters:
+        entries.append(MatrixElement(solution, start + (one.index or 1) - 1, 0))
+        start += one.size or 1
+    return entries
+
+
+def _constant_terms(derivation: "Derivation") -> list[Expr]:
+    """The gradient at zero. Named weights share one residual, which is set to zero only once."""
+    objective = derivation.objective
+    formulas = list(derivation.gradient.values())
+    brackets = (node for node in nodes(formulas[0]) if node.is_Add and not node.has(sympy.Sum))
+    shared = {bracket: at_zero(bracket, objective) for bracket in brackets}
+    return [at_zero(replaced(formula, shared), objective) for formula in formulas]
+
+
+def _block(entry: Expr, row: Parameter, column: Parameter, objective: Objective) -> Expr:
+    # SymPy numbers a matrix's rows and columns from zero.
+    down, across = (sympy.Dummy(name, integer=True) for name in "rc")
+    moved = entry.xreplace({row.index: down + 1, objective.second_index: across + 1})
+    return sympy.FunctionMatrix(
+        row.size or 1, column.size or 1, sympy.Lambda((down, across), moved)
+    )
+
+
+@dataclass(frozen=True)
+class LineSolution:
+    """The slope is `products`/`squares`, both taken about the means."""
+
+    intercept: Expr
+    slope: Expr
+    feature: Expr
+    mean_feature: Named
+    mean_response: Named
+    products: Expr
+    squares: Expr
+
+    @property
+    def slope_value(self) -> Expr:
+        return over(self.products, self.squares)
+
+    def intercept_with(self, slope: Expr) -> Expr:
+        return minus(self.mean_response, times(slope, self.mean_feature))
+
+
+def line_solution(objective: Objective) -> LineSolution | None:
+    """For a model with an unpenalised intercept and one other parameter."""
+    design, regression = design_of(objective), objective.regression
+    if design is None or regression is None or len(objective.parameters) != 2:
+        return None
+    if design.features.count(1) != 1 or any(one.size for one in objective.parameters):
+        return None
+    at = design.features.index(1)
+    intercept, slope = objective.parameters[at], objective.parameters[1 - at]
+    if regression.ridge is not None and intercept in regression.penalised:
+        return None
+    feature, row = design.features[1 - at], objective.row
+
+    def total(*factors: Expr) -> Expr:
+        weights = [] if regression.row_weights is None else [regression.row_weights[row]]
+        return summed(times(*weights, *factors), row, objective.rows)
+
+    def mean(quantity: Expr) -> Named:
+        if regression.row_weights is None:
+            value = times(over(sympy.S.One, objective.rows), total(quantity))
+        else:
+            value = over(total(quantity), total())
+        columns = {column[row]: scalar(name) for name, column in objective.data.items()}
+        label = marked(replaced(quantity, columns), Mark.BAR)
+        return Named(label, replaced(value, {row: objective.spare_index}))
+
+    mean_feature, mean_response = mean(feature), mean(design.response)
+    centred = minus(feature, mean_feature)
+    return LineSolution(
+        intercept=intercept.symbol,
+        slope=slope.symbol,
+        feature=feature,
+        mean_feature=mean_feature,
+        mean_response=mean_response,
+        products=total(centred, minus(design.response, mean_response)),
+        squares=plus(total(power(centred, 2)), regression.ridge or sympy.S.Zero),
+    )

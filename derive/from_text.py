@@ -1,0 +1,108 @@
+"""From the user's text to an objective: which names are parameters, and which are data."""
+
+import re
+from collections.abc import Sequence
+
+import sympy
+from sympy import Expr
+
+from gradproof.derive.errors import InputError
+from gradproof.derive.model import Model
+from gradproof.derive.notation import Notation
+from gradproof.derive.objective import Objective, Parameter, names_of, unused
+from gradproof.derive.printing.names import parts_of
+from gradproof.derive.reading import read_cost, read_model
+from gradproof.derive.steps.affine import depends
+from gradproof.derive.steps.rules import logistic_argument
+from gradproof.derive.symbols import array, count, scalar
+from gradproof.derive.written import Named, nodes, replaced
+
+Formula = str | Expr
+Names = str | Sequence[str] | None
+
+_USUAL_INPUT = re.compile(r"[tuvz][0-9]*")
+_USUAL_CONSTANTS = {"lambda", "lam", "delta", "epsilon", "eps"}
+
+
+def model_from(formula: Formula, params: Names) -> Model:
+    """Without `params`, x and its like are data, and so is a word such as km in a + b·km."""
+    model = read_model(formula, params=params)
+    if params is not None:
+        return model
+    inputs = [name for name in model.params if _is_input(name, model)]
+    params = [name for name in model.params if name not in inputs]
+    if not model.inputs and (len(inputs) > len(params) or (not inputs and len(params) > 1)):
+        raise InputError(
+            f"Which of {', '.join(model.params)} are parameters, and which are data? "
+            "Name the parameters with --params (params= in Python)."
+        )
+    return read_model(formula, params=params) if inputs and params else model
+
+
+def _is_input(name: str, model: Model) -> bool:
+    if not _could_be_input(name):
+        return False
+    # Two parameters that multiply each other could not be told apart.
+    partners = {scalar(other) for other in model.params if not _could_be_input(other)}
+    products = [term for term in model.prediction.atoms(sympy.Mul) if scalar(name) in term.args]
+    powers = [power for power in model.prediction.atoms(sympy.Pow) if power.base == scalar(name)]
+    products += [term for term in model.prediction.atoms(sympy.Mul) if set(powers) & {*term.args}]
+    inputs = [scalar(column) for column in model.inputs]
+    return not inputs or any(partners & {*term.args} and not term.has(*inputs) for term in products)
+
+
+def _could_be_input(name: str) -> bool:
+    return bool(_USUAL_INPUT.fullmatch(name)) or not parts_of(name).is_letter
+
+
+def objective_from(
+    cost: Formula, params: Names, where: str | Sequence[str], notation: Notation
+) -> Objective:
+    reading = read_cost(cost, where=where, params=params)
+    written = reading.cost.written
+    names = names_of(written)
+    index = count(unused(names, "k", "r", "s"))
+    parameters = [
+        Parameter(symbol.base[index], reading.arrays[symbol.base][0])
+        if symbol.is_Indexed
+        else Parameter(symbol)
+        for symbol in reading.wrt
+    ]
+    if params is None:
+        parameters = [one for one in parameters if one.name not in _USUAL_CONSTANTS] or parameters
+    learned = {one.name for one in parameters}
+    limits = [
+        limit for node in nodes(written) if isinstance(node, sympy.Sum) for limit in node.limits
+    ]
+    sizes = {limit[0]: limit[2] for limit in limits} | dict(reading.cost.free)
+    row = next((index for index, size in sizes.items() if size.has(reading.rows)), None)
+    written = _with_logistic_named(written, [one.symbol for one in parameters], row)
+    return Objective(
+        cost=Named(scalar(unused(names, notation.cost, "J", "E", "L", "C")), written),
+        parameters=tuple(parameters),
+        data={base.name: base for base in reading.arrays if base.name not in learned},
+        row=row,
+        rows=None if row is None else reading.rows,
+        notation=notation,
+        constants={
+            symbol.name: symbol
+            for symbol in reading.params
+            if symbol.is_Symbol and symbol.name not in learned
+        },
+    )
+
+
+def _with_logistic_named(cost: Expr, symbols: Sequence[Expr], row: sympy.Symbol | None) -> Expr:
+    """1/(1 + exp(−u)) as pᵢ, in which its derivative is short."""
+    if row is None or cost.has(Named):
+        return cost
+    found = [node for node in nodes(cost) if node.is_Mul or node.is_Pow]
+    found = [node for node in found if logistic_argument(node) is not None]
+    if len({logistic_argument(node) for node in found}) != 1:
+        return cost
+    indices = {symbol for symbol in found[0].free_symbols if symbol.is_integer}
+    sizes = {node.limits[0][2] for node in nodes(found[0]) if isinstance(node, sympy.Sum)}
+    if indices - sizes != {row} or not depends(found[0], symbols):
+        return cost
+    named = Named(array(unused(names_of(cost), "p", "s", "q"))[row], found[0])
+    return replaced(cost, dict.fromkeys(found, named))

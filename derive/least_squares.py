@@ -1,0 +1,196 @@
+"""Derivations of the least-squares cost, for a model or for a weighted sum of inputs."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+import sympy
+from sympy import Expr
+
+from gradproof.derive.derivation import Derivation, derivation_of
+from gradproof.derive.instance import instance_of
+from gradproof.derive.losses import loss_named
+from gradproof.derive.model import Model
+from gradproof.derive.notation import NOTATIONS, Notation, notation_named
+from gradproof.derive.objective import Objective, Parameter, Regression, unused
+from gradproof.derive.steps.affine import slope
+from gradproof.derive.symbols import array, count, scalar
+from gradproof.derive.written import Named, minus, over, plus, power, replaced, summed, times
+
+MOST_NAMED_WEIGHTS = 6
+"""With more, the steps are taken once, by index."""
+
+
+@dataclass(frozen=True)
+class _Squares:
+    """How the squared residuals are added up."""
+
+    loss: str
+    ridge: bool
+    weighted: bool
+    notation: Notation
+
+
+@cache
+def linear_derivation(loss: str) -> Derivation:
+    """Any number of weights and a bias, with row weights and ridge: every linear fit's cost."""
+    return weights_derivation("p", loss, ridge=True, weighted=True)
+
+
+def model_derivation(
+    model: Model,
+    loss: str = "half_mse",
+    *,
+    ridge: bool = False,
+    weighted: bool = False,
+    notation: str | None = None,
+) -> Derivation:
+    squares = _Squares(loss, ridge, weighted, notation_named(notation))
+    return derivation_of(_model_objective(model, squares))
+
+
+def line_derivation(
+    loss: str = "half_mse",
+    *,
+    intercept: bool = True,
+    ridge: bool = False,
+    weighted: bool = False,
+    notation: str | None = None,
+) -> Derivation:
+    squares = _Squares(loss, ridge, weighted, notation_named(notation, NOTATIONS["a1a2"]))
+    model = _weighted_sum({squares.notation.slope: "x"}, squares.notation, intercept=intercept)
+    return derivation_of(_model_objective(model, squares))
+
+
+def weights_derivation(
+    weights: int | Literal["p"],
+    loss: str = "half_mse",
+    *,
+    intercept: bool = True,
+    ridge: bool = False,
+    weighted: bool = False,
+    notation: str | None = None,
+) -> Derivation:
+    style = notation_named(notation, NOTATIONS["weights"])
+    squares = _Squares(loss, ridge, weighted, style)
+    if weights == "p":
+        return derivation_of(_indexed_objective(squares, intercept=intercept))
+    inputs = {f"{style.weight}{style.first_weight + at}": f"x{at + 1}" for at in range(weights)}
+    objective = _model_objective(_weighted_sum(inputs, style, intercept=intercept), squares)
+    if weights <= MOST_NAMED_WEIGHTS:
+        return derivation_of(objective)
+    general = derivation_of(_indexed_objective(squares, intercept=intercept))
+    return instance_of(general, objective, inputs)
+
+
+def _with_bias(items: Sequence[Expr], bias: Sequence[Expr], notation: Notation) -> list[Expr]:
+    return [*bias, *items] if notation.bias_first else [*items, *bias]
+
+
+def _weighted_sum(inputs: Mapping[str, str], notation: Notation, *, intercept: bool) -> Model:
+    """`inputs` maps each weight to the column that it multiplies."""
+    bias = [scalar(notation.bias)] if intercept else []
+    products = [times(scalar(weight), scalar(column)) for weight, column in inputs.items()]
+    terms = _with_bias(products, bias, notation)
+    params = _with_bias([scalar(weight) for weight in inputs], bias, notation)
+    return Model(
+        text=" + ".join(
+            "*".join(name.name for name in sympy.Mul.make_args(term)) for term in terms
+        ),
+        target=scalar("y"),
+        prediction=sympy.Add(*(sympy.Mul(*sympy.Mul.make_args(term)) for term in terms)),
+        written=plus(*terms),
+        params=tuple(symbol.name for symbol in params),
+        inputs=tuple(inputs.values()),
+        target_column="y",
+    )
+
+
+def _model_objective(model: Model, squares: _Squares) -> Objective:
+    data = {name: array(name) for name in (*model.inputs, model.target_column)}
+    taken = {*data, *model.params}
+    row = count(unused(taken, "i", "j", "k", "r"))
+    in_row = {scalar(name): column[row] for name, column in data.items()}
+    arguments = [data[name][row] for name in model.inputs]
+    label = _hypothesis_label(arguments, row, model.target, squares.notation, taken)
+    hypothesis = Named(label, replaced(model.written, in_row))
+    parameters = [Parameter(scalar(name)) for name in model.params]
+    bare = [one for one in parameters if one.symbol in sympy.Add.make_args(model.prediction)]
+    intercepts = [one for one in bare if slope(model.written, one.symbol) == 1][:1]
+    penalised = [one for one in parameters if one not in intercepts]
+    target = replaced(model.target, in_row)
+    return _objective(hypothesis, target, parameters, penalised, data, row, squares, model)
+
+
+def _indexed_objective(squares: _Squares, *, intercept: bool) -> Objective:
+    notation = squares.notation
+    row, column, size = count("i"), count("j"), count("p")
+    table, vector = array("x" if notation.rows_above else "X"), array(notation.weight)
+    weights = Parameter(vector[count("k")], size)
+    # Beside a₁ … aₚ, the bias cannot be a₁.
+    name = f"{notation.weight}0" if notation.bias_first else notation.bias
+    bias = [Parameter(scalar(name))] if intercept else []
+    total = summed(times(vector[column], table[row, column]), column, size)
+    prediction = plus(*_with_bias([total], [one.symbol for one in bias], notation))
+    hypothesis = Named(_hypothesis_label([], row, scalar("y"), notation, set()), prediction)
+    data = {table.name: table, "y": array("y")}
+    parameters = _with_bias([weights], bias, notation)
+    return _objective(hypothesis, data["y"][row], parameters, [weights], data, row, squares, None)
+
+
+def _hypothesis_label(
+    inputs: Sequence[Expr], row: sympy.Symbol, target: Expr, notation: Notation, taken: set[str]
+) -> Expr:
+    has_hat = notation.hypothesis == "y_hat"
+    if has_hat and target == scalar("y"):
+        return array(unused(taken, "y_hat", "H"))[row]
+    name = unused(taken, "H" if has_hat else notation.hypothesis, "f", "g")
+    if len(inputs) == 1:
+        return sympy.Function(name)(*inputs)
+    if notation.rows_above:
+        return sympy.Function(name)(array("x")[row])
+    return array(name)[row]
+
+
+def _objective(
+    hypothesis: Named,
+    target: Expr,
+    parameters: Sequence[Parameter],
+    penalised: Sequence[Parameter],
+    data: Mapping[str, sympy.IndexedBase],
+    row: sympy.Symbol,
+    squares: _Squares,
+    model: Model | None,
+) -> Objective:
+    taken = {*data, *(parameter.name for parameter in parameters)}
+    rows = count(unused(taken, squares.notation.rows, "n", "N", "m", "T"))
+    weights = array(unused(taken, "v", "omega", "s")) if squares.weighted else None
+    ridge = scalar(unused(taken, "lambda", "mu", "rho")) if squares.ridge and penalised else None
+
+    square = power(minus(hypothesis, target), 2)
+    total = summed(square if weights is None else times(weights[row], square), row, rows)
+    if ridge is not None:
+        size = plus(*(one.total(count("j"), power(one.symbol, 2)) for one in penalised))
+        total = plus(total, times(ridge, size))
+    divisor = sympy.S.One * loss_named(squares.loss).divisor(rows)
+    cost = total if divisor == 1 else times(over(sympy.S.One, divisor), total)
+    return Objective(
+        cost=Named(scalar(unused(taken, squares.notation.cost, "J", "E", "L", "C")), cost),
+        parameters=tuple(parameters),
+        data={**data, **({} if weights is None else {weights.name: weights})},
+        row=row,
+        rows=rows,
+        notation=squares.notation,
+        constants={} if ridge is None else {ridge.name: ridge},
+        regression=Regression(
+            hypothesis=hypothesis,
+            target=target,
+            target_column="y" if model is None else model.target_column,
+            divisor=divisor,
+            row_weights=weights,
+            ridge=ridge,
+            penalised=tuple(penalised),
+            model=model,
+        ),
+    )

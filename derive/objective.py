@@ -1,0 +1,121 @@
+"""What is to be differentiated: a cost as it is written, and the part each symbol plays."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import chain, count
+
+import sympy
+from sympy import Basic, Expr
+
+from gradproof.derive import symbols
+from gradproof.derive.model import Model
+from gradproof.derive.notation import Notation
+from gradproof.derive.written import Mark, Named, mapped, marked, nodes, replaced, summed
+
+
+def unused(taken: Collection[str], *wishes: str) -> str:
+    """The first of `wishes` that is free, or else the first with a number."""
+    numbered = (f"{wishes[0]}{number}" for number in count(1))
+    return next(name for name in chain(wishes, numbered) if name not in taken)
+
+
+def names_of(expr: Basic) -> list[str]:
+    """The names that it shows or stands for, in reading order."""
+    kinds = (sympy.Symbol, sympy.core.function.AppliedUndef)
+    parts = sympy.preorder_traversal(expr)
+    return list(dict.fromkeys(part.name for part in parts if isinstance(part, kinds)))
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """One number, or a vector of them, which `symbol` then gives at a free index: w[k]."""
+
+    symbol: Expr
+    size: sympy.Symbol | None = None
+
+    @property
+    def name(self) -> str:
+        return str((self.symbol if self.size is None else self.symbol.base).name)
+
+    @property
+    def index(self) -> sympy.Symbol | None:
+        return None if self.size is None else self.symbol.indices[0]
+
+    def at(self, index: sympy.Symbol, expr: Expr) -> Expr:
+        """`expr`, which is about this parameter, moved to another entry of the vector."""
+        return expr if self.size is None else replaced(expr, {self.index: index})
+
+    def total(self, index: sympy.Symbol, expr: Expr) -> Expr:
+        """`expr` summed over the entries."""
+        return self.summed(index, self.at(index, expr))
+
+    def summed(self, index: sympy.Symbol, expr: Expr) -> Expr:
+        """The same, for an `expr` that is written with `index` already."""
+        return expr if self.size is None else summed(expr, index, self.size)
+
+
+@dataclass(frozen=True)
+class Regression:
+    """The parts of a cost that is a scaled sum of squared residuals."""
+
+    hypothesis: Named
+    target: Expr
+    target_column: str
+    divisor: Expr
+    row_weights: sympy.IndexedBase | None
+    ridge: sympy.Symbol | None
+    penalised: tuple[Parameter, ...]
+    model: Model | None
+
+
+@dataclass(frozen=True)
+class Objective:
+    cost: Named
+    parameters: tuple[Parameter, ...]
+    data: Mapping[str, sympy.IndexedBase]
+    row: sympy.Symbol | None
+    rows: sympy.Symbol | None
+    notation: Notation
+    constants: Mapping[str, sympy.Symbol] = field(default_factory=dict)
+    regression: Regression | None = None
+
+    @cached_property
+    def names(self) -> list[str]:
+        """Every name in use, in the author's order."""
+        indices = [parameter.index.name for parameter in self.parameters if parameter.index]
+        return [*names_of(self.cost), *indices]
+
+    @cached_property
+    def definitions(self) -> list[Named]:
+        """The names that the cost uses, each after those that it uses itself."""
+        named = [node for node in nodes(self.cost.value) if isinstance(node, Named)]
+        return list(dict.fromkeys(reversed(named)))
+
+    @property
+    def symbols(self) -> Sequence[Expr]:
+        return [parameter.symbol for parameter in self.parameters]
+
+    @cached_property
+    def second_index(self) -> sympy.Symbol:
+        """Numbers the Hessian's columns, where a parameter is a vector."""
+        return symbols.count(self.unused("l", "q", "s"))
+
+    @cached_property
+    def spare_index(self) -> sympy.Symbol:
+        """For a sum that may enclose any other, or stand inside it."""
+        return symbols.count(unused([*self.names, self.second_index.name], "j", "r", "s"))
+
+    def unused(self, *wishes: str) -> str:
+        return unused(self.names, *wishes)
+
+    def in_notation(self, expr: Basic) -> Basic:
+        """As the page shows it, which is only for print."""
+        if not self.notation.rows_above:
+            return expr
+        if isinstance(expr, sympy.Indexed):
+            is_row = expr.base.name in self.data or expr.indices[0] == self.row
+            return marked(expr, Mark.ROW_ABOVE) if is_row else expr
+        if isinstance(expr, sympy.MatrixBase):
+            return expr.applyfunc(self.in_notation)
+        return mapped(expr, self.in_notation)

@@ -1,0 +1,111 @@
+"""Writing on one line, in Unicode."""
+
+import unicodedata
+from collections.abc import Mapping, Sequence
+
+from gradproof.derive.printing.lines import Kind, Piece, Row, joined, separated
+from gradproof.derive.printing.names import GREEK
+from gradproof.derive.printing.style import Shape
+
+_BELOW = dict(
+    zip("0123456789+−=aehijklmnoprstuvx,", "₀₁₂₃₄₅₆₇₈₉₊₋₌ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ,", strict=True)
+)
+_ABOVE = dict(zip("0123456789+−()ijkmnptNTᵀ*", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏᵐⁿᵖᵗᴺᵀᵀ*", strict=True))
+_COMBINING = {"bar": "\u0304", "hat": "\u0302"}
+
+
+def columns(words: str) -> int:
+    """How many columns of a terminal the text takes."""
+    return sum(
+        0 if unicodedata.combining(sign) else 1 + (unicodedata.east_asian_width(sign) in "WF")
+        for sign in words
+    )
+
+
+def _ink(words: str) -> Row:
+    return [Piece(words, columns(words))]
+
+
+def _gap(words: str, apart: str) -> Piece:
+    return Piece(words, len(words), Kind.TERM_GAP, apart)
+
+
+class TextStyle:
+    signs: Mapping[str, str] = {" ": ""}
+
+    def letter(self, name: str) -> Row:
+        return _ink(GREEK.get(name, name))
+
+    def word(self, name: str) -> Row:
+        shown = "".join(sign if sign.isprintable() else " " for sign in name)
+        return _ink(shown if shown.isidentifier() else f"`{shown}`")
+
+    def prose(self, words: str) -> Row:
+        return _ink(words)
+
+    def function(self, name: str) -> Row:
+        return _ink(name)
+
+    def accent(self, body: Row, accent: str) -> Row:
+        if accent == "bold":
+            return body
+        if len(joined(body)) == 1:
+            return _ink(unicodedata.normalize("NFC", joined(body) + _COMBINING[accent]))
+        return self.function("mean" if accent == "bar" else accent) + self.brackets(body, "()")
+
+    def scripts(self, base: Row, below: Row, above: Row) -> Row:
+        return (
+            base + self._script(below, _BELOW, "_", "{}") + self._script(above, _ABOVE, "^", "()")
+        )
+
+    def _script(self, script: Row, small: Mapping[str, str], sign: str, pair: str) -> Row:
+        words = joined(script).replace(" ", "")
+        if all(character in small for character in words):
+            return _ink("".join(small[character] for character in words)) if words else []
+        return _ink(sign) + (script if len(script) == 1 else self.brackets(script, pair))
+
+    def brackets(self, body: Row, pair: str) -> Row:
+        left, right = pair
+        return [Piece(left, 1, Kind.OPEN, left), *body, Piece(right, 1, Kind.CLOSE, right)]
+
+    def between(self, left: Row, left_shape: Shape, right: Row, right_shape: Shape) -> Piece:
+        last = left[-1].markup[-1]
+        if right_shape is Shape.OPERATOR:
+            gap = " "
+        elif Shape.FRACTION in (left_shape, right_shape):
+            gap = " · "
+        elif Shape.WORD in (left_shape, right_shape) or right_shape is Shape.NUMBER:
+            gap = "·"
+        elif right_shape is Shape.FUNCTION:
+            gap = " "
+        elif last in ")]" or last in _BELOW.values() or last in _ABOVE.values() or left_shape is Shape.NUMBER:
+            gap = ""
+        elif right_shape is Shape.BRACKET:
+            # a(b + c) would read as a function.
+            gap = "·"
+        else:
+            # Two Latin letters side by side would read as a word, unless one is the matrix X.
+            gap = " " if (last + right[0].markup[0]).isascii() and last != "X" else ""
+        return Piece(gap, len(gap), Kind.FACTOR_GAP, "· ")
+
+    def fraction(self, above: Row, below: Row) -> None:
+        return None
+
+    def root(self, body: Row) -> Row:
+        return _ink("√") + self.brackets(body, "()")
+
+    def exponential(self, exponent: Row) -> None:
+        return None
+
+    def big_sum(self, below: Row, above: Row) -> Row:
+        return _ink(joined(self.scripts(_ink("Σ"), below, above)) + " ")
+
+    def cases(self, cases: Sequence[tuple[Row, Row]]) -> Row:
+        rows = [[*value, _gap(" ", ""), *when] for value, when in cases]
+        return self.brackets(separated(rows, _gap("; ", "; ")), "{}")
+
+    def matrix(self, rows: Sequence[Sequence[Row]]) -> Row:
+        comma = _gap(", ", ", ")
+        return self.brackets(
+            separated([self.brackets(separated(row, comma), "[]") for row in rows], comma), "[]"
+        )

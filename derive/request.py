@@ -1,0 +1,110 @@
+"""`derive`: check what was asked for, and make that derivation."""
+
+import numbers
+from collections.abc import Sequence
+from typing import Literal
+
+from sympy import Expr
+
+from gradproof.derive.derivation import Derivation, derivation_of
+from gradproof.derive.errors import InputError
+from gradproof.derive.least_squares import line_derivation, model_derivation, weights_derivation
+from gradproof.derive.losses import loss_named
+from gradproof.derive.notation import notation_named
+
+MOST_WEIGHTS = 1000
+
+
+def derive(
+    model: str | Expr | None = None,
+    *,
+    params: str | Sequence[str] | None = None,
+    weights: int | str | None = None,
+    cost: str | Expr | None = None,
+    where: str | Sequence[str] = (),
+    loss: str = "half_mse",
+    ridge: bool = False,
+    notation: str | None = None,
+    sample_weight: bool = False,
+    intercept: bool = True,
+) -> Derivation:
+    """Derive a cost's gradient and Hessian, one checked step at a time.
+
+    Give at most one of `model`, `weights` and `cost`. With none, the model is a straight line.
+
+    Args:
+        model: A prediction such as `"a*exp(-b*x)"` or `"price = a + b*km"`, for least squares.
+        params: The names to differentiate by, in order. Other names are data or constants.
+        weights: A number of weights, or `"p"` for any number, and a bias.
+        cost: A whole cost, such as `"mean(abs(a + b*x - y))"`.
+        where: Definitions that `cost` uses, such as `"H(x) = a + b*x"`.
+        loss: What divides the sum of squares: `half_mse`, `mse`, `sse` or `half_sse`.
+        ridge: Whether to add λ times the squared parameters, the intercept apart.
+        notation: `a1a2`, `slope`, `beta`, `weights` or `theta`.
+        sample_weight: Whether each row has a weight.
+        intercept: Whether the line, or `weights`, has a constant term.
+    """
+    loss_named(loss)
+    for name, value in {"ridge": ridge, "sample_weight": sample_weight}.items():
+        if not isinstance(value, numbers.Real) or not value >= 0:
+            raise InputError(f"{name}={value!r} must be True or False: its value stays a symbol.")
+    ridge, weighted = bool(ridge), bool(sample_weight)
+    subject = _subject(model=model, weights=weights, cost=cost)
+    _refuse_unused(
+        subject,
+        params=params is not None and subject not in ("model", "cost"),
+        where=bool(where) and subject != "cost",
+        loss=loss != "half_mse" and subject == "cost",
+        ridge=ridge and subject == "cost",
+        sample_weight=weighted and subject == "cost",
+        intercept=not intercept and subject in ("model", "cost"),
+    )
+    if model is None and cost is None:
+        options = {"intercept": intercept, "ridge": ridge, "weighted": weighted}
+        if weights is None:
+            return line_derivation(loss, notation=notation, **options)
+        return weights_derivation(_number_of(weights), loss, notation=notation, **options)
+
+    # Only text needs the grammar, which is slow to load.
+    from gradproof.derive.from_text import model_from, objective_from
+
+    if model is None:
+        return derivation_of(objective_from(cost, params, where, notation_named(notation)))
+    read = model_from(model, params)
+    return model_derivation(read, loss, ridge=ridge, weighted=weighted, notation=notation)
+
+
+def _subject(**choices: object) -> str:
+    given = [name for name, value in choices.items() if value is not None]
+    if len(given) > 1:
+        raise InputError(f"Give only one of model, weights and cost, not {' and '.join(given)}.")
+    return given[0] if given else "line"
+
+
+_REMEDIES = {
+    "params": "Write the model out, or choose a notation, to name the parameters.",
+    "where": "Definitions go with a cost.",
+    "loss": "Write the scaling into the cost.",
+    "ridge": "Write the penalty into the cost, as in + lambda*b^2.",
+    "sample_weight": "Write the weights into the cost, as in sum(v_i*(...)^2).",
+    "intercept": "Leave the constant term out of the formula.",
+}
+
+
+def _refuse_unused(subject: str, **options: bool) -> None:
+    for name, is_unused in options.items():
+        if is_unused:
+            raise InputError(f"{name} does not apply to the {subject}. {_REMEDIES[name]}")
+
+
+def _number_of(weights: object) -> int | Literal["p"]:
+    if isinstance(weights, str) and weights == "p":
+        return "p"
+    is_number = isinstance(weights, numbers.Integral | str) and str(weights).isdecimal()
+    digits = str(weights) if is_number else "0"
+    if len(digits) > len(str(MOST_WEIGHTS)) or not 1 <= int(digits) <= MOST_WEIGHTS:
+        raise InputError(
+            f"weights={weights!r} must be a whole number from 1 to {MOST_WEIGHTS}, "
+            'or "p" for any number of weights.'
+        )
+    return int(digits)

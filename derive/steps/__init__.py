@@ -1,0 +1,1 @@
+"""Differentiate one rule at a time, as on a blackboard."""

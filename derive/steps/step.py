@@ -1,0 +1,47 @@
+"""One line of a derivation."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+
+from sympy import Expr
+
+from gradproof.derive.story.document import Sentence
+from gradproof.derive.written import evaluated
+
+
+class Rule(StrEnum):
+    COST = "write out the cost"
+    SUBSTITUTE = "substitute"
+    SUM = "derivative inside the sum"
+    LINEARITY = "term by term"
+    ONE_TERM = "one term of the sum"
+    CASES = "case by case"
+    PRODUCT = "product rule"
+    QUOTIENT = "quotient rule"
+    CHAIN = "chain rule"
+    LOGISTIC = "logistic function"
+    INNER = "inner derivative"
+    GRADIENT = "first derivative"
+    COLLECT = "collect factors"
+    SIMPLIFY = "simplify"
+    UNEXPLAINED = "unexplained"
+
+
+@dataclass(frozen=True)
+class Step:
+    """`before` = `after`. A derivative that is still to be taken is a `Derivative`."""
+
+    rule: Rule
+    before: Expr
+    after: Expr
+    shown: Expr
+    """`after` as it is written."""
+    reason: Sentence
+
+    @cached_property
+    def checked(self) -> bool:
+        """Whether the prover, which shares no code with the rules, finds the two sides equal."""
+        from gradproof.derive.normal_form import proved_equal
+
+        return proved_equal(evaluated(self.before), evaluated(self.after))

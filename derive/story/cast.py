@@ -1,0 +1,91 @@
+"""The symbols that the story adds to the author's, chosen so that none is used twice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import sympy
+from sympy import Expr
+
+from gradproof.derive.closed_form import NormalEquations, is_quadratic
+from gradproof.derive.derivation import Derivation
+from gradproof.derive.linear import Design, design_of
+from gradproof.derive.objective import Objective
+from gradproof.derive.symbols import array, scalar
+from gradproof.derive.written import Mark, marked, partial, plus, times
+
+
+@dataclass(frozen=True)
+class Cast:
+    derivation: Derivation
+
+    @property
+    def objective(self) -> Objective:
+        return self.derivation.objective
+
+    @cached_property
+    def design(self) -> Design | None:
+        return design_of(self.objective)
+
+    @cached_property
+    def system(self) -> NormalEquations | None:
+        """Where the gradient is linear in the parameters."""
+        return NormalEquations(self.derivation) if is_quadratic(self.derivation) else None
+
+    def letter(self, *wishes: str) -> sympy.Symbol:
+        return scalar(self.objective.unused(*wishes))
+
+    @property
+    def rate(self) -> sympy.Symbol:
+        return self.letter("alpha", "eta", "gamma")
+
+    @property
+    def vector(self) -> sympy.Symbol:
+        """All the parameters, as one column."""
+        vectors = [one.name for one in self.objective.parameters if one.size is not None]
+        if len(vectors) == 1:
+            return scalar(vectors[0])
+        return self.letter(self.objective.notation.vector, "theta", "beta", "phi")
+
+    @property
+    def gradient(self) -> Expr:
+        return marked(self.objective.cost, Mark.GRADIENT)
+
+    @property
+    def hessian(self) -> sympy.Symbol:
+        return self.letter("A", "M", "Q")
+
+    @property
+    def partials(self) -> list[Expr]:
+        return [partial(self.objective.cost, symbol) for symbol in self.objective.symbols]
+
+    @property
+    def direction(self) -> sympy.Symbol:
+        """Any change of the parameters."""
+        stems = {name.rstrip("0123456789") for name in self.objective.names}
+        return scalar(next((name for name in "udsz" if name not in stems), "direction"))
+
+    @cached_property
+    def direction_entries(self) -> list[Expr]:
+        name, parameters = self.direction.name, self.objective.parameters
+        vectors = [one for one in parameters if one.size is not None]
+        numbers = count(0 if vectors else 1)
+        return [
+            array(name if len(vectors) == 1 else f"{name}{next(numbers)}")[one.index]
+            if one in vectors
+            else scalar(f"{name}{next(numbers)}")
+            for one in parameters
+        ]
+
+    @cached_property
+    def hessian_times_direction(self) -> list[Expr]:
+        second = self.objective.second_index
+        moves = list(zip(self.objective.parameters, self.direction_entries, strict=True))
+        rows = []
+        for row in self.derivation.hessian.tolist():
+            terms = [
+                one.summed(second, times(entry, one.at(second, move)))
+                for entry, (one, move) in zip(row, moves, strict=True)
+            ]
+            rows.append(plus(*terms))
+        return rows

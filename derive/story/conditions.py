@@ -1,0 +1,87 @@
+"""Where the cost is defined, and where it has a derivative."""
+
+from collections.abc import Iterable, Sequence
+
+import sympy
+from sympy import Basic
+from sympy.core.function import AppliedUndef
+
+from gradproof.derive.derivation import Derivation
+from gradproof.derive.domain import NONNEGATIVE, POSITIVE, Condition, conditions, switches
+from gradproof.derive.normal_form import proved_true
+from gradproof.derive.objective import Objective
+from gradproof.derive.printing import textbook
+from gradproof.derive.steps.affine import depends
+from gradproof.derive.story.document import Sentence, listed, say
+from gradproof.derive.written import evaluated, nodes, replaced, unfolded
+
+_RELATIONS = {POSITIVE: sympy.Gt, NONNEGATIVE: sympy.Ge}
+
+
+def conditions_of(derivation: Derivation) -> tuple[Sentence, ...]:
+    objective = derivation.objective
+    cost = unfolded(objective.cost)
+    domain = _unsettled(conditions(cost), [])
+    slopes = [conditions(unfolded(working.shown)) for working in derivation.workings]
+    stricter = _unsettled((condition for each in slopes for condition in each), domain)
+    kinks = [each for each in switches(cost) if depends(each.expr, objective.symbols)]
+    sentences = []
+    if domain:
+        sentences.append(say("The cost is defined only where {}.", _stated(domain, objective)))
+    if stricter:
+        template = "The formulas for its derivatives {} {}."
+        verb = "also need" if domain else "need"
+        sentences.append(say(template, verb, _stated(stricter, objective)))
+    for kink in _distinct(kinks):
+        place = sympy.Eq(_as_written(kink.expr, objective), 0, evaluate=False)
+        template = "The cost may have a kink where {}{}. The steps hold away from such points."
+        sentences.append(say(template, place, _rows(kink, "some")))
+    return tuple(sentences)
+
+
+def _unsettled(found: Iterable[Condition], given: Sequence[Condition]) -> list[Condition]:
+    """Those that do not follow from `given` or from the ones before them."""
+    kept: list[Condition] = []
+    for condition in _distinct(found):
+        if not proved_true(_plain(condition), given=map(_plain, [*given, *kept])):
+            kept.append(condition)
+    return kept
+
+
+def _plain(condition: Condition) -> Condition:
+    return Condition(evaluated(condition.expr), condition.signs, condition.limits, condition.guards)
+
+
+def _distinct(found: Iterable[Condition]) -> list[Condition]:
+    return list({(evaluated(each.expr), each.signs): each for each in found}.values())
+
+
+def _stated(found: Sequence[Condition], objective: Objective) -> Sentence:
+    statements = []
+    for condition in found:
+        expr = _as_written(condition.expr, objective)
+        if isinstance(condition.expr, AppliedUndef):
+            statement = say("{} is real", expr.args[0])
+        else:
+            statement = say(
+                "{}", _RELATIONS.get(condition.signs, sympy.Ne)(expr, 0, evaluate=False)
+            )
+        case = " wherever its case applies" if condition.guards else _rows(condition, "every")
+        statements.append(say("{}{}", statement, case))
+    return listed(statements)
+
+
+def _rows(condition: Condition, quantifier: str) -> Sentence:
+    indices = [limit[0] for limit in condition.limits if limit[0] in condition.expr.free_symbols]
+    return say(f" for {quantifier} {{}}", listed(indices)) if indices else ()
+
+
+def _as_written(expr: Basic, objective: Objective) -> Basic:
+    """With the author's order and names, which the search for conditions has dropped."""
+    own = {evaluated(node): node for node in reversed(list(nodes(objective.cost.value)))}
+    plain = evaluated(expr)
+    if plain in own:
+        return own[plain]
+    sorted_terms = textbook(plain, objective.names)
+    parts = [node for node in nodes(sorted_terms) if node.args and evaluated(node) in own]
+    return replaced(sorted_terms, {node: own[evaluated(node)] for node in parts})

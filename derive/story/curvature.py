@@ -1,0 +1,165 @@
+"""The Hessian, and why a sum of squares has no false minimum."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import sympy
+from sympy import Expr
+
+from gradproof.derive.derivation import Derivation
+from gradproof.derive.steps.affine import depends, linear_part, slope
+from gradproof.derive.steps.collect import collected
+from gradproof.derive.steps.working import Working
+from gradproof.derive.story.cast import Cast
+from gradproof.derive.story.document import (
+    Block,
+    Equations,
+    Section,
+    definition,
+    equations,
+    listed,
+    paragraph,
+    say,
+)
+from gradproof.derive.story.matrices import MatrixForm
+from gradproof.derive.story.proving import claim, same, worked
+from gradproof.derive.written import (
+    Mark,
+    Named,
+    evaluated,
+    factors_of,
+    marked,
+    nodes,
+    plus,
+    power,
+    rebuilt,
+    replaced,
+    times,
+    unfolded,
+)
+
+# The Hessian of n parameters has n(n + 1)/2 entries to work out.
+_MOST_WORKED = 4
+_MOST_LISTED = 10
+
+
+def shown_hessian_workings(derivation: Derivation) -> list[Working]:
+    few = len(derivation.workings) <= _MOST_WORKED
+    return list(derivation.hessian_workings.values()) if few else []
+
+
+def hessian(cast: Cast, form: MatrixForm | None) -> Iterator[Section]:
+    derivation, name = cast.derivation, cast.hessian
+    if workings := shown_hessian_workings(derivation):
+        steps = tuple(map(worked, workings))
+        yield Section("hessian-steps", say("The second derivatives"), steps, detail=True)
+    label = marked(cast.objective.cost, Mark.HESSIAN)
+    blocks: list[Block] = [
+        paragraph("The Hessian is the symmetric matrix of second derivatives."),
+        equations(definition(name, label)),
+    ]
+    if form is not None:
+        proved = form.agrees(times(form.hessian, cast.direction), cast.hessian_times_direction)
+        lines = [
+            definition(name, label),
+            claim(None, form.hessian, proved and _checked(derivation)),
+        ]
+        if cast.system is not None and cast.system.is_small and len(derivation.params) <= 3:
+            lines.insert(1, claim(None, _entries(derivation), _checked(derivation)))
+        blocks[1] = Equations(tuple(lines))
+    elif len(derivation.workings) <= _MOST_LISTED:
+        results = [
+            claim(each.start, each.shown, each.checked and derivation.checked)
+            for each in derivation.hessian_workings.values()
+        ]
+        blocks.append(Equations(tuple(results)))
+    else:
+        blocks.append(paragraph("It has too many entries to list here."))
+    if cast.system is None:
+        text = (
+            "No claim of convexity is made. A point where the gradient is zero is a local "
+            "minimum if {} is positive definite there, and it need not be the lowest one."
+        )
+        blocks.append(paragraph(text, name))
+    yield Section("hessian", say("The Hessian"), tuple(blocks))
+
+
+def _checked(derivation: Derivation) -> bool:
+    return derivation.checked and all(each.checked for each in derivation.hessian_workings.values())
+
+
+def _entries(derivation: Derivation) -> sympy.ImmutableMatrix:
+    workings, size = derivation.hessian_workings, range(len(derivation.params))
+    return sympy.ImmutableMatrix(
+        [[workings[min(row, at), max(row, at)].shown for at in size] for row in size]
+    )
+
+
+@dataclass(frozen=True)
+class Squares:
+    """The terms of a cost that are squares, each without the constant inside it."""
+
+    total: Expr
+    assumed: tuple[Expr, ...] = ()
+    """Their coefficients that are not plainly positive."""
+
+
+def _squares(expr: Expr, symbols: list[Expr]) -> Squares | None:
+    slopes = [slope(expr, symbol) for symbol in symbols]
+    if all(each is not None and not depends(each, symbols) for each in slopes):
+        return Squares(sympy.S.Zero)
+    if expr.is_Pow and expr.exp == 2:
+        return Squares(power(linear_part(expr.base, symbols), 2))
+    if isinstance(expr, sympy.Sum):
+        inner = _squares(expr.function, symbols)
+        return inner and Squares(rebuilt(expr, [inner.total, *expr.limits]), inner.assumed)
+    parts = factors_of(expr) if expr.is_Mul else expr.args if expr.is_Add else []
+    found = [_squares(part, symbols) for part in parts if depends(part, symbols)]
+    squares = [each for each in found if each is not None]
+    if not found or None in found or (expr.is_Mul and len(found) > 1):
+        return None
+    assumed = tuple(factor for each in squares for factor in each.assumed)
+    if expr.is_Add:
+        return Squares(plus(*(each.total for each in squares)), assumed)
+    constants = [part for part in parts if not depends(part, symbols)]
+    if any(evaluated(constant).is_negative for constant in constants):
+        return None
+    doubtful = tuple(constant for constant in constants if not evaluated(constant).is_nonnegative)
+    return Squares(times(*constants, squares[0].total), assumed + doubtful)
+
+
+def convexity(cast: Cast) -> Section | None:
+    objective = cast.objective
+    symbols = list(objective.symbols)
+    squares = _squares(unfolded(objective.cost), symbols) if cast.system else None
+    if squares is None or squares.total == 0:
+        return None
+    moves = list(zip(objective.parameters, cast.direction_entries, strict=True))
+    names = {
+        node: move if one.size is None else move.base[node.indices]
+        for node in nodes(squares.total)
+        for one, move in moves
+        if (node.is_Symbol or node.is_Indexed) and depends(node, [one.symbol])
+    }
+    total = replaced(squares.total, names)
+    total = collected(times(2, total), {node for node in nodes(total) if not node.is_Mul})
+    products = zip(moves, cast.hessian_times_direction, strict=True)
+    value = plus(*(one.summed(one.index, times(move, row)) for (one, move), row in products))
+    direction = cast.direction
+    bend = Named(times(marked(direction, Mark.TRANSPOSE), cast.hessian, direction), value)
+    proved = _checked(cast.derivation) and same(bend, total)
+    assumed = [sympy.Ge(each, 0, evaluate=False) for each in dict.fromkeys(squares.assumed)]
+    blocks = (
+        paragraph(
+            "Along any direction {}, with entries {}, the cost bends by a sum of squares:",
+            direction,
+            listed(cast.direction_entries),
+        ),
+        equations(claim(bend, total, proved)),
+        paragraph(
+            "That is never negative{}, so the cost is convex: every point where the gradient is "
+            "zero, and so every local minimum, is a global minimum.",
+            say(", given {}", listed(assumed)) if assumed else "",
+        ),
+    )
+    return Section("convexity", say("Every local minimum is global"), blocks)

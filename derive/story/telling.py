@@ -1,0 +1,44 @@
+"""Which sections a derivation's story has, and in what order."""
+
+from collections.abc import Iterator
+
+from gradproof.derive.derivation import Derivation
+from gradproof.derive.story.cast import Cast
+from gradproof.derive.story.curvature import convexity, hessian
+from gradproof.derive.story.document import Paragraph, Section, Story, say
+from gradproof.derive.story.gradient import gradient, partial_derivatives, update
+from gradproof.derive.story.matrices import matrices, matrix_form_of
+from gradproof.derive.story.problem import problem
+from gradproof.derive.story.rates import rates
+from gradproof.derive.story.solution import solution
+
+
+def story_of(derivation: Derivation) -> Story:
+    cast = Cast(derivation.general or derivation)
+    sections = [problem(derivation), *_sections(cast)]
+    notation = cast.objective.in_notation
+    return Story(_title(cast), tuple(section.with_maths(notation) for section in sections))
+
+
+def _title(cast: Cast) -> str:
+    if cast.objective.regression is None:
+        return "The gradient of a cost, step by step"
+    kind = "Linear" if cast.design else "Nonlinear"
+    return f"{kind} least squares, step by step"
+
+
+def _sections(cast: Cast) -> Iterator[Section]:
+    form = matrix_form_of(cast)
+    if limits := cast.derivation.conditions:
+        yield Section("conditions", say("Where it holds"), tuple(map(Paragraph, limits)))
+    yield from partial_derivatives(cast)
+    yield gradient(cast)
+    if form is not None:
+        yield matrices(form)
+    yield update(cast)
+    yield solution(cast, form)
+    yield from hessian(cast, form)
+    if convex := convexity(cast):
+        yield convex
+        if cast.system is not None and not cast.system.is_singular:
+            yield rates(cast)
