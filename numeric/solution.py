@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 
 from gradproof.numeric.rows import Floats
 
+# A parameter is measured against at least this much of std(target)/std(its term).
+NEAR_ZERO = 1e-3
+# The largest certified bound, as a share of that: for preconditioned linear fits, and all others.
+TIGHT_TOLERANCE, LOOSE_TOLERANCE = 1e-13, 1e-8
+
 
 class Surface(Protocol):
     """The cost over all the rows, as the derived functions give it, in the user's units."""

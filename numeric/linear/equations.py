@@ -1,0 +1,106 @@
+"""The moments of the data at one working precision, and what every source of them provides."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from flint import arb
+
+from gradproof.derive.errors import NotCertifiedError
+from gradproof.numeric.descent import Vector
+from gradproof.numeric.rows import Chunk, Floats
+
+UNIT_ROUNDOFF = 2.0**-53
+# A bound is itself computed in floating point, from fewer than 2³⁰ nonnegative terms. This
+# factor covers those roundings, and the terms of second order that the analysis drops.
+SLACK = 1.001
+# Float64 arithmetic is used only between these sizes, far from underflow and overflow.
+SMALLEST, LARGEST = 2.0**-200, 2.0**200
+
+
+class NeedsPrecisionError(NotCertifiedError):
+    """The working precision cannot settle the problem. The solver then tries the next."""
+
+
+class Survey(NamedTuple):
+    """What a pass notes about the raw columns: the inputs, then the target."""
+
+    rows: int
+    low: Floats
+    high: Floats
+    rounding: Floats
+    """The unit roundoff of the type that each column was stored in."""
+
+    def merge(self, other: "Survey") -> "Survey":
+        return Survey(
+            self.rows + other.rows,
+            np.minimum(self.low, other.low),
+            np.maximum(self.high, other.high),
+            np.maximum(self.rounding, other.rounding),
+        )
+
+
+def storage_rounding(chunk: Chunk) -> Floats:
+    narrow = {"e": 2.0**-11, "f": 2.0**-24}
+    inputs = chunk.inputs
+    types = (
+        [column.dtype.char for column in inputs]
+        if isinstance(inputs, tuple)
+        else [inputs.dtype.char] * inputs.shape[1]
+    )
+    return np.array([narrow.get(kind, UNIT_ROUNDOFF) for kind in (*types, chunk.target.dtype.char)])
+
+
+class Residual(NamedTuple):
+    """The moments of one combination r of the columns, such as prediction minus target."""
+
+    products: Vector
+    """ZᵀWr, with the columns of Z shifted."""
+    radius: Floats | None
+    """A proven bound on the error of each product, if they are floats and one is known."""
+    squares: Any
+    """rᵀWr, for statistics only."""
+    noise: Any
+    """A size below which `squares` cannot be told from zero."""
+
+
+@dataclass(frozen=True)
+class Equations:
+    """G = ZᵀWZ, where Z holds the columns of `Terms`, each less its shift.
+
+    Shifts keep large offsets from cancelling. They are zero when there is no intercept.
+    """
+
+    gram: Vector
+    """In float64, or the midpoints of `balls`."""
+    gram_error: float
+    """|gram − G| ≤ gram_error·√(GⱼⱼGₖₖ) in each entry. Proven for floats; balls hold their own."""
+    shift: Floats
+    survey: Survey
+    residual: Callable[[Vector], Residual]
+    """The moments of a combination of the unshifted columns, far more accurately than `gram`."""
+    balls: Vector | None = None
+    """Enclosures of G, when the work is in ball arithmetic."""
+
+    def lift(self, values: Floats) -> Vector:
+        """Floats as working numbers."""
+        return values if self.balls is None else as_balls(values)
+
+
+as_balls = np.frompyfunc(arb, 1, 1)
+_midpoints = np.frompyfunc(lambda ball: arb(ball).mid(), 1, 1)
+
+
+def midpoints(values: Vector) -> Vector:
+    """Drop the radii of balls: descent needs only approximations, and radii would swamp them."""
+    return _midpoints(values) if values.dtype == object else values
+
+
+def as_floats(values: Vector) -> Floats:
+    return values.astype(np.float64, copy=False)
+
+
+def require_float_range(sizes: Floats) -> None:
+    if sizes.size and not (sizes.min() >= SMALLEST and sizes.max() <= LARGEST):
+        raise NeedsPrecisionError("the data is too large or too small for float64 sums")

@@ -1,0 +1,45 @@
+"""The spread of each column, which says what "near zero" means for its parameter."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gradproof.numeric.descent import Vector
+from gradproof.numeric.linear.equations import NeedsPrecisionError, as_floats, midpoints
+from gradproof.numeric.linear.system import System
+from gradproof.numeric.rows import Floats
+from gradproof.numeric.solution import NEAR_ZERO
+
+# A variance is used only if it is this many times the error of the sums that cancel in it. The
+# floor then gives up a hundredth, and so lies below the one that exact variances would give.
+_RESOLVED, _MARGIN = 1e4, 0.99
+
+
+class Scales(NamedTuple):
+    """Weighted, with an entry for every column, except that `floor` has one for each parameter."""
+
+    mean: Vector
+    std: Vector
+    size: Vector
+    """The root mean square."""
+    floor: Floats
+    """What a parameter is measured against when it is smaller than this."""
+
+
+def scales_of(system: System) -> Scales:
+    equations, observed = system.equations, system.terms.observed
+    gram = equations.gram
+    mean_square, offset = gram.diagonal() / gram[0, 0], gram[0] / gram[0, 0]
+    variance = midpoints(mean_square - offset * offset)
+    varies = variance > midpoints(mean_square) * (_RESOLVED * equations.gram_error)
+    mean = midpoints(offset + equations.shift)
+    std = midpoints(np.abs(variance) ** 0.5)
+    size = midpoints(np.abs(midpoints(variance + mean * mean)) ** 0.5)
+    # A column with no spread is measured by its size, as the intercept's is.
+    spread = np.where(varies, std, np.where(size > 0, size, 1.0))
+    if not varies[observed] and equations.survey.low[-1] != equations.survey.high[-1]:
+        if equations.balls is None:
+            raise NeedsPrecisionError("the target's variance cancels")
+        spread[observed] *= 0
+    floor = as_floats(spread[observed] / spread.take(system.free)) * (_MARGIN * NEAR_ZERO)
+    return Scales(mean, std, size, floor)

@@ -1,0 +1,99 @@
+"""Turn the outcome of a linear fit into a `Solution`, in the user's order of parameters."""
+
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from gradproof.numeric.descent import Vector
+from gradproof.numeric.linear.equations import as_floats, midpoints
+from gradproof.numeric.linear.quadratic import LinearSurface, Quadratic
+from gradproof.numeric.linear.rounds import Outcome
+from gradproof.numeric.linear.system import unshifted
+from gradproof.numeric.solution import Bounds, Solution, Spread
+
+
+def solution_of(outcome: Outcome, fractions: list[Fraction] | None) -> Solution:
+    system, journey, method = outcome.system, outcome.journey, outcome.journey.method
+    place = {name: index for index, name in enumerate(system.names)}
+    names = tuple(name for name in system.terms.order if name in place)
+    order = [place[name] for name in names]
+    bounds = Bounds(
+        names,
+        outcome.values.take(order),
+        outcome.error_bound.take(order),
+        outcome.scale.take(order),
+        outcome.certified,
+        system.left_out,
+        local=False,
+    )
+    history = np.concatenate(journey.history)
+    history[-1] = outcome.values
+    survey = system.equations.survey
+    return Solution(
+        bounds=bounds,
+        minimiser=outcome.enclosure.centre.take(order),
+        intercept=system.terms.intercept,
+        cost=float(_cost(outcome, outcome.quadratic, _move_to_values(outcome))),
+        rows=system.rows,
+        steps=journey.steps[-1],
+        learning_rate=method.learning_rate,
+        stable_limit=method.stable_limit,
+        history=history.take(order, 1),
+        history_steps=np.array(journey.steps),
+        spread=_spread(outcome, order),
+        low=survey.low[:-1],
+        high=survey.high[:-1],
+        surface=_surface(outcome, order),
+        fractions=None if fractions is None else {name: fractions[place[name]] for name in names},
+        notes=method.notes,
+    )
+
+
+def _move_to_values(outcome: Outcome) -> Vector:
+    return unshifted(outcome.values - outcome.measured.point, -outcome.system.shift)
+
+
+def _cost(outcome: Outcome, quadratic: Quadratic, move: Vector) -> Any:
+    """The cost after `move`, or zero where only rounding is left of it."""
+    system, residual = outcome.system, outcome.measured.residual
+    cost = midpoints(np.array([quadratic.cost(move)]))[0]
+    cancelled = (
+        4 * system.equations.gram_error * np.abs(move).dot(system.matrix.diagonal() ** 0.5) ** 2
+    )
+    return cost if cost * system.divisor > cancelled + residual.noise else 0.0
+
+
+def _spread(outcome: Outcome, order: list[int]) -> Spread:
+    system, scales, measured = outcome.system, outcome.scales, outcome.measured
+    quadratic = outcome.quadratic
+    if outcome.certified:
+        move = system.inverse.dot(quadratic.gradient(measured.point * 0)) * (-system.divisor / 2)
+    else:
+        move = _move_to_values(outcome)
+    if system.problem.ridge:
+        quadratic = Quadratic.around(system, measured, penalised=False)
+    centred = system.terms.spans_constant
+    total = (scales.std if centred else scales.size)[system.terms.observed]
+    whitened = unshifted(system.whitener, system.shift)
+    return Spread(
+        residual_norm=float((_cost(outcome, quadratic, move) * system.divisor) ** 0.5),
+        total_norm=float(total * system.equations.gram[0, 0] ** 0.5),
+        centred=centred,
+        unit_stderr=as_floats((whitened * whitened).sum(axis=0) ** 0.5).take(order),
+        whitener=as_floats(system.whitener).take(order, 1),
+        shift=as_floats(system.shift).take(order),
+        term_std=as_floats(scales.std.take(system.free)).take(order),
+    )
+
+
+def _surface(outcome: Outcome, order: list[int]) -> LinearSurface:
+    system = outcome.system
+    columns = [0, *system.free[system.has_intercept :], -1]
+    return LinearSurface(
+        outcome.quadratic.in_floats(),
+        as_floats(outcome.measured.point),
+        order,
+        as_floats(outcome.scales.mean.take(columns[1:])),
+        as_floats(system.equations.gram[-1].take(columns)),
+    )
