@@ -45,6 +45,17 @@ def assignments(text: str) -> dict[str, str]:
     return pairs
 
 
+def number(text: str) -> float:
+    try:
+        return float(text.replace("−", "-"))
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected a number, not {text!r}") from None
+
+
+def numbers_by_name(text: str) -> dict[str, float]:
+    return {name: number(value) for name, value in assignments(text).items()}
+
+
 def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = ()) -> None:
     """Before any work: refuse outputs that cannot be written or would replace another file used."""
     from gradproof.derive.errors import InputError
@@ -54,6 +65,14 @@ def check_outputs(outputs: Iterable[str | None], inputs: Iterable[str | None] = 
     files = [os.path.realpath(check_destination(o, sources)) for o in outputs if o is not None]
     if len(set(files)) < len(files):
         raise InputError(f"Two outputs are both named {files[0]}. Give each its own name.")
+
+
+def check_report(path: str | None) -> None:
+    """Before any work: refuse a report whose format is unknown or not installed."""
+    if path is not None:
+        from gradproof.reports.writing import require_format
+
+        require_format(path)
 
 
 def save_report(subject: Any, path: str | None) -> None:

@@ -5,6 +5,10 @@ import re
 import sys
 from collections.abc import Mapping
 from enum import IntEnum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gradproof.numeric.result import Certificate, Fit
 
 # Control characters other than the line feed, and those that reorder text.
 _UNSAFE = re.compile("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -42,3 +46,17 @@ def notice(text: str) -> None:
         sys.stdout.flush()
     if sys.stderr:
         print(_harmless(text), file=sys.stderr)
+
+
+def show_result(result: "Fit | Certificate", *, as_json: bool) -> None:
+    """Print a fit or a certificate, after its notes on how the data was read."""
+    from gradproof.numeric.result.layout import as_text
+
+    for note in result.notes:
+        notice(as_text([note]))
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        if result.notes:
+            notice("")
+        show(result.summary(notes=False))

@@ -1,0 +1,58 @@
+"""The whole `gradproof` process, from its start to its exit."""
+
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from benchmarks.timing import Row, best, race
+
+GRADPROOF = [sys.executable, "-m", "gradproof.cli"]
+PEER = """
+import sys
+import pandas as pd
+import statsmodels.api as sm
+
+table = pd.read_csv(sys.argv[1])
+print(sm.OLS(table.iloc[:, -1], sm.add_constant(table.iloc[:, :-1])).fit().summary())
+"""
+CASES = [(50, 1, "2×"), (1_000_000, 1, "2.5×"), (1_000_000, 10, "2.5×")]
+
+
+def _run(*command: str) -> None:
+    """Status 0 from `gradproof fit` means that the fit was certified."""
+    subprocess.run(command, check=True, capture_output=True)
+
+
+def _write_table(path: Path, rows: int, features: int) -> None:
+    random = np.random.default_rng(rows + features)
+    columns = {"km": random.integers(5_000, 250_000, rows)}
+    for k in range(1, features):
+        columns[f"x{k}"] = random.lognormal(k / 3, 0.5, rows).round(4)
+    price = 30_000 - 0.07 * sum(columns.values()) + random.normal(0, 1_500, rows)
+    pl.DataFrame(columns | {"price": price.round(2)}).write_csv(path)
+
+
+def measure() -> Iterator[Row]:
+    seconds = best(partial(_run, *GRADPROOF, "--help"))
+    yield Row("`gradproof --help`", "", "under 0.2 s", f"{seconds:.3f} s")
+    with tempfile.TemporaryDirectory() as folder:
+        table = Path(folder, "table.csv")
+        for rows, features, target in CASES:
+            _write_table(table, rows, features)
+            runners = {
+                "ours": partial(_run, *GRADPROOF, "fit", str(table)),
+                "peer": partial(_run, sys.executable, "-c", PEER, str(table)),
+            }
+            ours, peer = race(runners, repeats=3).values()
+            yield Row(
+                f"`gradproof fit` on a CSV of {rows:,} × {features}, whole process",
+                "a pandas and statsmodels script",
+                target,
+                f"{peer / ours:.1f}× ({ours:.2f} s against {peer:.2f} s)",
+            )

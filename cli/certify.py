@@ -1,0 +1,36 @@
+"""`gradproof certify`"""
+
+import argparse
+
+from gradproof.cli.options import add_json, numbers_by_name
+from gradproof.cli.output import Exit, show_result
+from gradproof.cli.table_options import add_file_options, add_problem_options, problem_keywords
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--params",
+        metavar="a=1,b=2",
+        type=numbers_by_name,
+        required=True,
+        help="the coefficients to judge, such as intercept=8499.6,km=-0.0214",
+    )
+    parser.add_argument(
+        "--digits",
+        metavar="N",
+        type=int,
+        help="how many must be right; default: 13, or 8 for a nonlinear model",
+    )
+    add_json(parser)
+    add_problem_options(parser)
+    add_file_options(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    from gradproof.numeric import certify
+
+    result = certify(
+        options.params, options.data, digits=options.digits, **problem_keywords(options)
+    )
+    show_result(result, as_json=options.json)
+    return Exit.PROVED if result.certified else Exit.FAILED

@@ -1,0 +1,57 @@
+"""`gradproof fit`"""
+
+import argparse
+
+from gradproof.cli.options import (
+    add_json,
+    add_report,
+    check_outputs,
+    check_report,
+    number,
+    numbers_by_name,
+    save_report,
+)
+from gradproof.cli.output import Exit, notice, show_result
+from gradproof.cli.table_options import add_file_options, add_problem_options, problem_keywords
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_problem_options(parser)
+    add = parser.add_argument_group("the descent").add_argument
+    add(
+        "--method",
+        metavar="M",
+        default="preconditioned",
+        help="preconditioned (default), plain or momentum",
+    )
+    add("--learning-rate", metavar="A", type=number, help="for plain and momentum")
+    add("--steps", metavar="N", type=int, help="take exactly N steps, certified or not")
+    add("--standardize", action="store_true", help="descend on rescaled columns")
+    add("--start", metavar="a=1,b=2", type=numbers_by_name, help="where descent begins")
+    add_file_options(parser)
+    add_json(parser)
+    parser.add_argument("--save", metavar="FIT.json", help="save the fit for gradproof predict")
+    add_report(parser)
+
+
+def run(options: argparse.Namespace) -> Exit:
+    from gradproof.numeric import fit
+
+    check_outputs([options.save, options.output], [options.data])
+    check_report(options.output)
+    result = fit(
+        options.data,
+        method=options.method,
+        learning_rate=options.learning_rate,
+        steps=options.steps,
+        standardize=options.standardize,
+        start=options.start,
+        **problem_keywords(options),
+    )
+    # Saving comes first, so that a reader that stops early, as head does, cannot lose the fit.
+    saved = None if options.save is None else result.save(options.save)
+    show_result(result, as_json=options.json)
+    if saved:
+        notice(f"Saved {saved}")
+    save_report(result, options.output)
+    return Exit.PROVED if result.certified else Exit.FAILED

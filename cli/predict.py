@@ -1,0 +1,109 @@
+"""`gradproof predict`"""
+
+import argparse
+import csv
+import math
+import sys
+from typing import TYPE_CHECKING
+
+from gradproof.cli.options import add_json, assignments, number
+from gradproof.cli.output import Exit, notice, show, show_json
+from gradproof.cli.table_options import DATA_HELP, add_file_options, file_keywords
+
+if TYPE_CHECKING:
+    from gradproof.numeric.result import Fit, Forecast
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("fit", metavar="FIT.json", help="what gradproof fit --save wrote")
+    add("data", metavar="DATA", nargs="?", help=DATA_HELP)
+    add(
+        "--at",
+        metavar="a=1,b=2",
+        type=assignments,
+        action="append",
+        help="one row, in place of DATA",
+    )
+    add(
+        "--interval",
+        metavar="KIND",
+        default="prediction",
+        help="prediction (default; for a new observation), confidence (for the mean) or none",
+    )
+    add("--level", metavar="P", type=number, default=0.95, help="default: 0.95")
+    add("--weight", metavar="W", type=number, default=1.0, help="a new observation's weight")
+    add_json(parser)
+    add_file_options(parser)
+
+
+def _one_row(groups: list[dict[str, str]], fit: "Fit") -> dict[str, str]:
+    from gradproof.derive.errors import InputError
+
+    row = {name: value for group in groups for name, value in group.items()}
+    if len(row) < sum(map(len, groups)):
+        raise InputError("--at gives a column twice. For several rows, put them in a file.")
+    needed = {name.strip().casefold() for name in fit.encoding.columns}
+    if idle := [name for name in row if name.casefold() not in needed]:
+        notice(f"The fit does not use {', '.join(idle)}.")
+    return row
+
+
+def _show_one(forecast: "Forecast") -> None:
+    from gradproof.numeric.digits import interval_ends, rounded
+    from gradproof.numeric.result.layout import visible
+
+    show(f"{visible(forecast.target)} = {rounded(forecast.predictions[0])}")
+    if forecast.low is not None and forecast.high is not None:
+        low, high = interval_ends(float(forecast.low[0]), float(forecast.high[0]), least_digits=6)
+        show(f"{100 * forecast.level:.10g}% {forecast.interval} interval: {low} to {high}")
+
+
+def _show_table(forecasts: list["Forecast"]) -> None:
+    """CSV with a line for each row of the data, and empty cells where there is no value."""
+    from gradproof.numeric.result.layout import visible
+
+    columns = {
+        f"{label} {visible(forecast.target)}": values.tolist()
+        for forecast in forecasts
+        for label, values in (
+            ("predicted", forecast.predictions),
+            ("low", forecast.low),
+            ("high", forecast.high),
+        )
+        if values is not None
+    }
+    writer = csv.writer(sys.stdout, lineterminator="\n")
+    writer.writerow(columns)
+    for row in zip(*columns.values(), strict=True):
+        writer.writerow([value if math.isfinite(value) else "" for value in row])
+
+
+def run(options: argparse.Namespace) -> Exit:
+    from gradproof.derive.errors import InputError
+    from gradproof.numeric import load_fit
+
+    if (options.data is None) == (options.at is None):
+        raise InputError("Give either a table of new rows, or one row such as --at km=50000.")
+    fit = load_fit(options.fit)
+    forecast = fit.forecast(
+        _one_row(options.at, fit) if options.at else options.data,
+        interval=options.interval,
+        level=options.level,
+        weight=options.weight,
+        **file_keywords(options),
+    )
+    if options.at and not math.isfinite(forecast.predictions[0]):
+        raise InputError(f"There is no prediction for that row. {' '.join(forecast.notes)}")
+    forecasts = [forecast] + ([forecast.untransformed] if forecast.untransformed else [])
+    if options.json:
+        show_json(forecast.to_dict())
+    elif options.at:
+        for each in forecasts:
+            _show_one(each)
+    else:
+        _show_table(forecasts)
+    for each in forecasts:
+        for note in each.notes:
+            notice(note)
+    return Exit.PROVED

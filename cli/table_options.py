@@ -1,0 +1,43 @@
+"""Options that say how to read a table, and what to fit to it."""
+
+import argparse
+from typing import Any
+
+from gradproof.cli.options import number
+
+DATA_HELP = "a CSV, TSV, text, xlsx or Parquet file, or - for standard input"
+
+_FILE = ("separator", "decimal", "header", "sheet", "encoding", "date_order", "keep_totals")
+_PROBLEM = ("target", "features", "model", "intercept", "sample_weight", "ridge", "loss", "exact")
+
+
+def add_file_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("reading a file that is ambiguous").add_argument
+    add("--separator", metavar="S", help="one character, tab or space")
+    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
+    add("--header", metavar="N", type=int, help="the line that holds the names; 0 for none")
+    add("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
+    add("--encoding", metavar="NAME", help="default: UTF-8")
+    add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
+    add("--keep-totals", action="store_true", help="use rows that look like totals")
+
+
+def add_problem_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("data", metavar="DATA", help=DATA_HELP)
+    add = parser.add_argument_group("the problem").add_argument
+    add("--target", metavar="COL", help="the column to predict; default: the last")
+    add("--features", metavar="A,B", help="the columns to use; default: every numeric one")
+    add("--model", metavar="M", help="a formula, such as 'price = a*exp(-b*km)'")
+    add("--no-intercept", dest="intercept", action="store_false", help="fit no constant term")
+    add("--sample-weight", metavar="COL", help="the column that holds each row's weight")
+    add("--ridge", metavar="R", type=number, default=0.0, help="penalise squared coefficients")
+    add("--loss", metavar="L", default="half_mse", help="half_mse (default), mse, sse or half_sse")
+    add("--exact", action="store_true", help="take decimals as typed, and solve in fractions")
+
+
+def file_keywords(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in _FILE}
+
+
+def problem_keywords(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in _PROBLEM} | file_keywords(options)

@@ -1,0 +1,186 @@
+"""The checked solver as a scikit-learn regressor."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from gradproof.derive.errors import GradproofError, InputError
+from gradproof.numeric import linear, validation
+from gradproof.numeric.fitting import state_problem
+from gradproof.numeric.linear.moments import Moments
+from gradproof.numeric.problem import INTERCEPT, Problem, Settings
+from gradproof.numeric.result import Fit, Run
+from gradproof.numeric.rows import Floats
+from gradproof.numeric.tables import Dataset
+
+
+class MissingExtraError(GradproofError, ImportError):
+    """An optional package is not installed."""
+
+
+try:
+    from scipy.sparse import issparse
+    from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ModuleNotFoundError as error:
+    raise MissingExtraError(
+        "CheckedRegressor needs scikit-learn: pip install 'gradproof[sklearn]'"
+    ) from error
+
+
+def _is_ready(values: Any, dimensions: int) -> bool:
+    """Whether the solver can take an array as it is. It finds NaN itself, in its own pass."""
+    return (
+        type(values) is np.ndarray
+        and values.ndim == dimensions
+        and values.dtype.kind in "fiu"
+        and values.size > 0
+    )
+
+
+def _moments_behind(result: Fit) -> Moments:
+    """The moments of the rows that `fit` was given, provided that those are still as they were."""
+    if (run := result.run) is not None:
+        now, then = linear.solve(run.problem, run.settings).bounds, result.bounds
+        if now.names == then.names and np.all(
+            np.abs(now.values - then.values) <= now.error_bound + then.error_bound
+        ):
+            return linear.accumulate(run.problem)
+    raise InputError(
+        "partial_fit cannot carry on from fit, because the rows given to fit have since been "
+        "overwritten, or were left behind by pickling. Use partial_fit for the first batch too."
+    )
+
+
+class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Linear regression by gradient descent, with a proven bound on every coefficient.
+
+    The parameters are those of `gradproof.numeric.fit`, with `fit_intercept` for `intercept`.
+    `ridge` is the `alpha` of scikit-learn's `Ridge`.
+
+    Attributes:
+        coef_, intercept_: As in `LinearRegression`. A dependent column has coefficient zero.
+        result_: The `Fit`, with its bounds and statistics; a list of them if y is a matrix.
+        error_bound_: That fit's `error_bound`; likewise a list if y is a matrix.
+        certified_: Whether every fit is certified. Only `steps` lets one fall short.
+    """
+
+    def __init__(
+        self,
+        *,
+        fit_intercept: bool = True,
+        ridge: float = 0.0,
+        method: str = "preconditioned",
+        learning_rate: float | None = None,
+        steps: int | None = None,
+        standardize: bool = False,
+        loss: str = "half_mse",
+    ) -> None:
+        self.fit_intercept = fit_intercept
+        self.ridge = ridge
+        self.method = method
+        self.learning_rate = learning_rate
+        self.steps = steps
+        self.standardize = standardize
+        self.loss = loss
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Fit these rows, forgetting any earlier ones. A sparse matrix is made dense."""
+        settings = self._settings()
+        X, y = self._arrays(X, y, reset=True)
+        results = []
+        for dataset, problem in self._problems(X, y, sample_weight):
+            solution = linear.solve(problem, settings)
+            run = Run(solution, problem, settings, dataset.sample)
+            results.append(Fit.of(dataset, problem, settings, solution, run))
+        return self._keep(results, None, single=y.ndim == 1)
+
+    def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Add these rows to all those seen so far, and give the certified fit of the lot.
+
+        Only their moments are kept, so memory does not grow with the batches.
+        """
+        settings, started = self._settings(), hasattr(self, "result_")
+        X, y = self._arrays(X, y, reset=not started)
+        problems = self._problems(X, y, sample_weight)
+        earlier: list[Any] = [None] * len(problems)
+        if started:
+            if len(self._results) != len(problems):
+                raise InputError(
+                    f"y has {len(problems)} targets, and earlier batches had {len(self._results)}."
+                )
+            earlier = self._moments or [_moments_behind(result) for result in self._results]
+        weighted = sample_weight is not None or (started and self._results[0].weighted)
+        results, totals = [], []
+        for (dataset, problem), before in zip(problems, earlier, strict=True):
+            totals.append(linear.accumulate(problem, before))
+            solution = linear.solve(problem, settings, moments=totals[-1])
+            result = Fit.of(dataset, problem, settings, solution)
+            results.append(replace(result, weighted=weighted))
+        return self._keep(results, totals, single=y.ndim == 1)
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = validate_data(self, X, reset=False, accept_sparse="csr")
+        predictions: Floats = X @ self.coef_.T + self.intercept_
+        return predictions
+
+    @property
+    def error_bound_(self) -> dict[str, float] | list[dict[str, float]]:
+        result = self.result_
+        return result.error_bound if isinstance(result, Fit) else [r.error_bound for r in result]
+
+    @property
+    def _results(self) -> list[Fit]:
+        return [self.result_] if isinstance(self.result_, Fit) else self.result_
+
+    def _settings(self) -> Settings:
+        options = (self.method, self.learning_rate, self.steps, self.standardize)
+        return Settings(*validation.descent_options(*options))
+
+    def _arrays(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any]:
+        if reset and _is_ready(X, 2) and _is_ready(y, 1):
+            self.n_features_in_ = X.shape[1]
+            vars(self).pop("feature_names_in_", None)
+            return X, y
+        try:
+            X, y = validate_data(
+                self, X, y, reset=reset, accept_sparse="csr", multi_output=True, y_numeric=True
+            )
+        except ValueError as error:
+            raise InputError(str(error)) from error
+        return (X.toarray() if issparse(X) else X), (y.toarray() if issparse(y) else y)
+
+    def _problems(self, X: Any, y: Any, sample_weight: Any) -> list[tuple[Dataset, Problem]]:
+        names = list(getattr(self, "feature_names_in_", ()))
+        if names and INTERCEPT not in names:
+            X = dict(zip(names, X.T, strict=True))
+        if isinstance(sample_weight, int | float):
+            sample_weight = np.full(len(y), sample_weight)
+        return [
+            state_problem(
+                X,
+                target,
+                intercept=self.fit_intercept,
+                sample_weight=sample_weight,
+                ridge=self.ridge,
+                loss=self.loss,
+            )
+            for target in ([y] if y.ndim == 1 else y.T)
+        ]
+
+    def _keep(self, results: list[Fit], moments: list[Moments] | None, *, single: bool) -> Self:
+        self._moments = moments
+        self.result_: Fit | list[Fit] = results[0] if single else results
+        self.coef_ = results[0].coef if single else np.array([r.coef for r in results])
+        self.intercept_ = (
+            results[0].intercept if single else np.array([r.intercept for r in results])
+        )
+        self.certified_ = all(result.certified for result in results)
+        return self

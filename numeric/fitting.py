@@ -1,0 +1,189 @@
+"""`fit` and `certify`: state the problem, hand it to a solver, and wrap the answer."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, Protocol, Unpack
+
+from gradproof.derive.errors import InputError, NotCertifiedError
+from gradproof.derive.losses import loss_named
+from gradproof.numeric import linear, tables, validation
+from gradproof.numeric.digits import FLOAT_DIGITS
+from gradproof.numeric.problem import INTERCEPT, Problem, Settings
+from gradproof.numeric.result import Certificate, Fit, Run
+from gradproof.numeric.solution import Bounds, Solution
+from gradproof.numeric.tables import Dataset, FileKeywords, FileOptions
+
+
+class Solver(Protocol):
+    def solve(self, problem: Problem, settings: Settings) -> Solution: ...
+
+    def judge(self, problem: Problem, params: Mapping[str, float]) -> Bounds: ...
+
+
+def _solver(problem: Problem) -> Solver:
+    if problem.model is None or linear.is_linear(problem.model):
+        return linear
+    from gradproof.numeric import nonlinear
+
+    return nonlinear
+
+
+def _parameters(problem: Problem) -> tuple[str, ...]:
+    if problem.model is not None:
+        return problem.model.params
+    return (INTERCEPT, *problem.inputs) if problem.intercept else problem.inputs
+
+
+def state_problem(
+    data: Any,
+    target: Any,
+    *,
+    features: str | Sequence[str] | None = None,
+    model: Any = None,
+    intercept: bool,
+    sample_weight: Any,
+    ridge: float,
+    loss: str,
+    exact: bool = False,
+    options: FileOptions | None = None,
+) -> tuple[Dataset, Problem]:
+    """Check what defines the minimum, and open the data."""
+    intercept = validation.flag("intercept", intercept)
+    exact = validation.flag("exact", exact)
+    ridge = validation.ridge_strength(ridge)
+    loss_named(loss)
+    if model is not None and not intercept:
+        raise InputError(
+            "A model says for itself whether it has an intercept. Leave the constant term out of "
+            "the model, and drop intercept=False (--no-intercept)."
+        )
+    dataset = tables.load(
+        data,
+        target,
+        features=features,
+        model=model,
+        sample_weight=sample_weight,
+        intercept=intercept,
+        exact=exact,
+        options=options,
+    )
+    problem = Problem(
+        dataset.rows, dataset.inputs, dataset.target, dataset.model, intercept, ridge, loss, exact
+    )
+    if not _parameters(problem):
+        raise InputError("There is nothing to fit. Give a feature, or keep the intercept.")
+    return dataset, problem
+
+
+def fit(
+    data: Any,
+    target: Any = None,
+    *,
+    features: str | Sequence[str] | None = None,
+    model: Any = None,
+    start: Mapping[str, float] | Sequence[float] | None = None,
+    intercept: bool = True,
+    sample_weight: Any = None,
+    ridge: float = 0.0,
+    method: str = "preconditioned",
+    learning_rate: float | None = None,
+    steps: int | None = None,
+    standardize: bool = False,
+    loss: str = "half_mse",
+    exact: bool = False,
+    **file_options: Unpack[FileKeywords],
+) -> Fit:
+    """Minimise Σ weight·residual² + ridge·‖coefficients‖² by descent, and prove the answer.
+
+    Args:
+        data: An array, a mapping of columns, a data frame, a path or a Dask collection.
+        target: Values or a column's name. The last column by default.
+        features: The columns to use. Every other numeric one by default.
+        model: A formula such as "y = a*exp(-b*x)". Names that are not columns are parameters.
+        start: Where descent begins, by name or in order.
+        intercept: Whether to fit a constant term, which ridge never penalises.
+        sample_weight: Values or a column's name. A row of weight zero is dropped.
+        ridge: The strength of the penalty.
+        method: "preconditioned", which needs no tuning, "plain" or "momentum".
+        learning_rate: For "plain" and "momentum". A safe one is chosen by default.
+        steps: Take exactly this many, and return the result whether it is certified or not.
+        standardize: Descend on rescaled columns. Results are still in the data's units.
+        loss: "half_mse", "mse", "sse" or "half_sse". It scales `cost` and `learning_rate`.
+        exact: Take a file's decimals as typed, and give the answer as `fractions` too.
+        file_options: How to read an ambiguous file: see `FileOptions`.
+
+    Raises:
+        InputError: The data or an option cannot be used.
+        NotCertifiedError: No answer could be proved, and `steps` was not given.
+    """
+    settings = Settings(*validation.descent_options(method, learning_rate, steps, standardize))
+    dataset, problem = state_problem(
+        data,
+        target,
+        features=features,
+        model=model,
+        intercept=intercept,
+        sample_weight=sample_weight,
+        ridge=ridge,
+        loss=loss,
+        exact=exact,
+        options=FileOptions.of(file_options),
+    )
+    if start is not None:
+        settings = replace(settings, start=validation.starting_point(start, _parameters(problem)))
+    solution = _solver(problem).solve(problem, settings)
+    run = Run(solution, problem, settings, dataset.sample)
+    return Fit.of(dataset, problem, settings, solution, run)
+
+
+def certify(
+    params: Mapping[str, float],
+    data: Any,
+    target: Any = None,
+    *,
+    digits: int | None = None,
+    features: str | Sequence[str] | None = None,
+    model: Any = None,
+    intercept: bool = True,
+    sample_weight: Any = None,
+    ridge: float = 0.0,
+    loss: str = "half_mse",
+    exact: bool = False,
+    **file_options: Unpack[FileKeywords],
+) -> Certificate:
+    """Prove how far anyone's coefficients are from the exact minimiser.
+
+    `params` maps names to values. They are `certified` if they meet the standard of `fit`, or,
+    when `digits` is given, if each has that many correct digits. The other arguments state the
+    problem, as they do for `fit`.
+    """
+    wanted = None if digits is None else validation.whole("digits", digits, 1, FLOAT_DIGITS)
+    dataset, problem = state_problem(
+        data,
+        target,
+        features=features,
+        model=model,
+        intercept=intercept,
+        sample_weight=sample_weight,
+        ridge=ridge,
+        loss=loss,
+        exact=exact,
+        options=FileOptions.of(file_options),
+    )
+    given = validation.values_by_name("params", params, _parameters(problem))
+    solver = _solver(problem)
+    bounds = solver.judge(problem, given)
+    minimiser = None
+    if not bounds.certified:
+        with suppress(NotCertifiedError):
+            best = solver.solve(problem, Settings(start=given if bounds.local else None)).bounds
+            minimiser = dict(zip(best.names, best.values.tolist(), strict=True))
+    return Certificate(
+        bounds=bounds,
+        unused=dataset.left_out,
+        rows_skipped=dataset.rows_skipped,
+        notes=dataset.notes,
+        digits_wanted=wanted,
+        minimiser=minimiser,
+    )

@@ -1,0 +1,129 @@
+"""What a fit and a certificate have in common: parameters, and what is proved about them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gradproof.numeric.digits import bound_as_printed, is_negligible, proven_digits
+from gradproof.numeric.result.layout import Block, Table, as_html, as_text
+from gradproof.numeric.rows import Floats
+from gradproof.numeric.solution import Bounds
+
+
+def for_json(value: Any) -> Any:
+    """`value` in JSON's own types. JSON has no NaN and no infinity, so those become null."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {key: for_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [for_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bounded(ABC):
+    """Mappings are made afresh on each use, so that changing one cannot falsify the record."""
+
+    bounds: Bounds
+    unused: Mapping[str, str]
+    """The table's columns that never reached the solver, each with the reason."""
+    rows_skipped: int
+    notes: tuple[str, ...]
+
+    def by_name(self, values: Floats) -> dict[str, float]:
+        """An array with an entry for each of `params`, as a mapping."""
+        return dict(zip(self.bounds.names, values.tolist(), strict=True))
+
+    def _enclosures(self) -> Iterator[tuple[str, tuple[float, float, float]]]:
+        bounds = self.bounds
+        columns = (bounds.values.tolist(), bounds.error_bound.tolist(), bounds.scale.tolist())
+        return zip(bounds.names, zip(*columns, strict=True), strict=True)
+
+    @property
+    def params(self) -> dict[str, float]:
+        return self.by_name(self.bounds.values)
+
+    @property
+    def error_bound(self) -> dict[str, float]:
+        """A proven bound on each parameter's distance from the exact minimiser."""
+        return self.by_name(self.bounds.error_bound)
+
+    @property
+    def digits(self) -> dict[str, int]:
+        """How many significant digits of each parameter are proved correct, up to 15."""
+        return {name: proven_digits(*enclosure) for name, enclosure in self._enclosures()}
+
+    @property
+    def against_floor(self) -> tuple[str, ...]:
+        """The parameters that are as good as zero, whose `digits` count from their floor."""
+        return tuple(name for name, enclosure in self._enclosures() if is_negligible(*enclosure))
+
+    @property
+    def certified(self) -> bool:
+        return bool(self.bounds.certified)
+
+    @property
+    def local(self) -> bool:
+        """Whether the proof is of a local minimum only, as it is for nonlinear models."""
+        return bool(self.bounds.local)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Each column that was not used, with the reason."""
+        return {**self.unused, **self.bounds.left_out}
+
+    @property
+    def _minimum(self) -> str:
+        return "a strict local minimum" if self.local else "the exact least-squares solution"
+
+    def proof_blocks(self, beside: Mapping[str, Mapping[str, str]] | None = None) -> list[Block]:
+        """The verdict, then each value in full with its bound and any columns `beside` it."""
+        beside, digits, floored = beside or {}, self.digits, self.against_floor
+        rows = [
+            [
+                name,
+                repr(value + 0.0),
+                bound_as_printed(value, bound),
+                f"{'*' if name in floored else ''}{digits[name]}",
+                *(column.get(name, "") for column in beside.values()),
+            ]
+            for name, (value, bound, _) in self._enclosures()
+        ]
+        header = ["", "value", "proven error bound", "digits", *beside]
+        blocks: list[Block] = [self.verdict, Table(header, rows)]
+        if floored:
+            blocks.append(
+                "* As good as zero, so its digits count from a thousandth of the size at which it "
+                "would move the prediction by the target's standard deviation."
+            )
+        return blocks + [
+            f"Left out {name}: {reason.rstrip('.')}."
+            for name, reason in self.bounds.left_out.items()
+        ]
+
+    @property
+    @abstractmethod
+    def verdict(self) -> str:
+        """What is proved, in a sentence or two."""
+
+    @abstractmethod
+    def _blocks(self) -> list[Block]: ...
+
+    def summary(self, *, notes: bool = True) -> str:
+        """The result as text of 80 columns, followed by its `notes`."""
+        return as_text([*self._blocks(), *(self.notes if notes else ())])
+
+    def __str__(self) -> str:
+        return self.summary()
+
+    def __repr__(self) -> str:
+        fields = f"params={self.params}, certified={self.certified}"
+        return f"{type(self).__name__}({fields}{', local=True' if self.local else ''})"
+
+    def _repr_html_(self) -> str:
+        return as_html([*self._blocks(), *self.notes])

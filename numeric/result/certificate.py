@@ -1,0 +1,63 @@
+"""The judgement on coefficients that came from elsewhere."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from gradproof.numeric.result.bounded import Bounded, for_json
+from gradproof.numeric.result.layout import Block, counted
+
+_PUBLISHED = (
+    "params",
+    "error_bound",
+    "digits",
+    "certified",
+    "local",
+    "digits_wanted",
+    "minimiser",
+    "rows_skipped",
+    "left_out",
+    "notes",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Certificate(Bounded):
+    """How far someone's `params` are from the exact minimiser: see `error_bound` and `digits`."""
+
+    digits_wanted: int | None
+    minimiser: dict[str, float] | None
+    """A certified answer of our own, where `params` fall short of one."""
+
+    @property
+    def certified(self) -> bool:
+        if self.digits_wanted is None:
+            return super().certified
+        return min(self.digits.values(), default=0) >= self.digits_wanted
+
+    @property
+    def verdict(self) -> str:
+        if not all(map(math.isfinite, self.error_bound.values())):
+            return f"Not certified: these values are not proved to be near {self._minimum}."
+        digits = self.digits
+        weakest = min(digits, key=digits.__getitem__)
+        proved = counted(digits[weakest], "digit")
+        if self.certified:
+            return f"Certified: every parameter matches {self._minimum} to at least {proved}."
+        standard = (
+            "which is short of a certified fit (to ask for fewer, set digits or --digits)"
+            if self.digits_wanted is None
+            else f"where {self.digits_wanted} were asked for"
+        )
+        return (
+            f"Not certified: {weakest} is proved to match {self._minimum} to {proved}, {standard}."
+        )
+
+    def _blocks(self) -> list[Block]:
+        if self.minimiser is None:
+            return self.proof_blocks()
+        title = "a local minimum" if self.local else "solution"
+        return self.proof_blocks({title: {n: f"{v + 0.0:.8g}" for n, v in self.minimiser.items()}})
+
+    def to_dict(self) -> dict[str, Any]:
+        return {name: for_json(getattr(self, name)) for name in _PUBLISHED}

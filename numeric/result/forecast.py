@@ -1,0 +1,115 @@
+"""Predictions with their intervals, and with notice of where they leave the data behind."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from gradproof.numeric.digits import rounded
+from gradproof.numeric.result.bounded import for_json
+from gradproof.numeric.result.layout import counted
+from gradproof.numeric.rows import Floats
+
+if TYPE_CHECKING:
+    from gradproof.numeric.result.fitted import Fit
+
+INTERVALS = ("prediction", "confidence", "none")
+_COLUMNS_NAMED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Forecast:
+    """A prediction for each row, in order. A row that has none holds NaN."""
+
+    target: str
+    predictions: Floats
+    low: Floats | None
+    high: Floats | None
+    interval: str
+    """"prediction" covers a new observation, "confidence" the mean, and "none" has no ends."""
+    level: float
+    notes: tuple[str, ...] = ()
+    untransformed: "Forecast | None" = None
+    """For a target such as log(y), the same forecast in the units of y."""
+
+    def to_dict(self) -> dict[str, Any]:
+        document = {field.name: for_json(getattr(self, field.name)) for field in fields(self)}
+        return document | {"untransformed": self.untransformed and self.untransformed.to_dict()}
+
+
+def _jacobian(fit: "Fit", inputs: Floats) -> Floats:
+    if fit.model is not None:
+        from gradproof.numeric.result.predictor import evaluate
+
+        return evaluate(fit.model, fit.params, inputs, by=fit.bounds.names)
+    columns = dict(zip(fit.inputs, inputs.T, strict=True))
+    ones = np.ones(len(inputs))
+    return np.column_stack([columns.get(name, ones) for name in fit.bounds.names])
+
+
+def _extrapolations(fit: "Fit", inputs: Floats) -> Iterator[str]:
+    outside = (inputs < fit.low) | (inputs > fit.high)
+    columns = np.flatnonzero(outside.any(axis=0))
+    for k in columns[:_COLUMNS_NAMED]:
+        name, span = fit.inputs[k], f"{rounded(fit.low[k], 10)} to {rounded(fit.high[k], 10)}"
+        if len(inputs) == 1:
+            yield (
+                f"Extrapolation: {name} = {rounded(inputs[0, k], 10)} is outside the fitted "
+                f"range, {span}."
+            )
+        else:
+            rows = counted(int(outside[:, k].sum()), "row")
+            yield f"Extrapolation: in {rows}, {name} is outside the fitted range, {span}."
+    if len(columns) > _COLUMNS_NAMED:
+        yield f"Extrapolation in {counted(len(columns) - _COLUMNS_NAMED, 'more column')} too."
+
+
+def _cautions(fit: "Fit", inputs: Floats, predictions: Floats) -> Iterator[str]:
+    yield from _extrapolations(fit, inputs)
+    undefined = ~np.isfinite(predictions) & ~np.isnan(inputs).any(axis=1)
+    if undefined.any():
+        yield f"The model is undefined or overflows in {counted(int(undefined.sum()), 'row')}."
+    if not fit.certified:
+        yield "These predictions come from a fit that is not certified."
+    elif fit.local:
+        yield "The fit is a local minimum, and a nonlinear model's intervals are approximate."
+
+
+def _untransformed(fit: "Fit", forecast: Forecast) -> Forecast | None:
+    if fit.model is None or fit.model.target.is_Symbol:
+        return None
+    from gradproof.numeric.result.predictor import untransform
+
+    target = fit.model.target
+    if (predictions := untransform(target, forecast.predictions)) is None:
+        return None
+    low = high = None
+    if forecast.low is not None and forecast.high is not None:
+        ends = untransform(target, np.stack([forecast.low, forecast.high]))
+        # A decreasing transformation swaps the ends.
+        low, high = np.sort(np.asarray(ends), axis=0)
+    note = f"Carried back from {forecast.target}, this estimates a median and not a mean."
+    return Forecast(fit.target, predictions, low, high, forecast.interval, forecast.level, (note,))
+
+
+def make_forecast(
+    fit: "Fit", inputs: Floats, notes: tuple[str, ...], interval: str, level: float, weight: float
+) -> Forecast:
+    predictions = fit.predict_encoded(inputs)
+    notes += tuple(_cautions(fit, inputs, predictions))
+    low = high = None
+    if interval != "none" and (statistics := fit.statistics) is not None:
+        with np.errstate(all="ignore"):
+            whitened = (_jacobian(fit, inputs) - fit.spread.shift) @ fit.spread.whitener.T
+            # The variance is σ²·jᵀ(JᵀWJ)⁻¹j for the mean, and σ²/weight more for an observation.
+            noise = weight**-0.5 if interval == "prediction" else 0.0
+            deviation = np.hypot.reduce(whitened, axis=1, initial=noise)
+            margin = statistics.reach(level) * statistics.residual_error * deviation
+            low, high = predictions - margin, predictions + margin
+        if fit.weighted and interval == "prediction":
+            notes += (f"The interval is for a new row of weight {weight:g}.",)
+    elif interval != "none":
+        interval, notes = "none", (*notes, f"There are no intervals: {fit.no_statistics}.")
+    parts = (fit.predicted, predictions, low, high, interval, level, notes)
+    return Forecast(*parts, _untransformed(fit, Forecast(*parts)))

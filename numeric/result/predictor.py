@@ -1,0 +1,69 @@
+"""The fitted formula as functions of new rows: its value, and its slope in each parameter."""
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy
+
+from gradproof.derive.calculus import differentiate
+from gradproof.derive.model import Model
+from gradproof.derive.symbols import scalar
+from gradproof.numeric.lambdify import vectorise_all
+from gradproof.numeric.rows import Floats
+
+
+@lru_cache(maxsize=32)
+def _compiled(model: Model, by: tuple[str, ...] | None) -> Any:
+    formulas = (
+        [model.prediction]
+        if by is None
+        else [differentiate(model.prediction, scalar(name)) for name in by]
+    )
+    arguments = [scalar(name) for name in (*model.params, *model.inputs)]
+    return vectorise_all([(formula, ()) for formula in formulas], arguments)
+
+
+def evaluate(
+    model: Model, params: Mapping[str, float], inputs: Floats, by: Sequence[str] | None = None
+) -> Floats:
+    """One column that holds the prediction, or one for its derivative `by` each name.
+
+    A parameter that was left out is zero.
+    """
+    values = [np.float64(params.get(name, 0.0)) for name in model.params]
+    with np.errstate(all="ignore"):
+        columns = _compiled(model, None if by is None else tuple(by))(*values, *inputs.T)
+    return np.column_stack([np.broadcast_to(np.float64(c), len(inputs)) for c in columns])
+
+
+def has_offset(model: Model) -> bool:
+    """Whether a linear model has a term with no parameter in it."""
+    return bool(model.prediction.xreplace({scalar(p): sympy.S.Zero for p in model.params}) != 0)
+
+
+def untransform(target: sympy.Expr, values: Floats) -> Floats | None:
+    """The column behind values of a target such as log(y), if that is a monotone function of it."""
+    with np.errstate(all="ignore"):
+        while not target.is_Symbol:
+            varying = [part for part in target.args if part.free_symbols]
+            if len(varying) != 1:
+                return None
+            constants = [part for part in target.args if not part.free_symbols]
+            if not all(constant.is_real for constant in constants):
+                return None
+            if isinstance(target, sympy.log):
+                values = np.exp(values)
+            elif isinstance(target, sympy.exp):
+                values = np.log(np.maximum(values, 0))
+            elif target.is_Add:
+                values = values - float(sympy.Add(*constants))
+            elif target.is_Mul:
+                values = values / float(sympy.Mul(*constants))
+            elif target.is_Pow and target.exp.is_positive and target.exp.is_integer is False:
+                values = np.maximum(values, 0) ** float(1 / target.exp)
+            else:
+                return None
+            target = varying[0]
+    return values

@@ -1,0 +1,75 @@
+"""A fit as JSON. `loading` is the way back."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from gradproof.derive.errors import InputError
+from gradproof.derive.model import Model
+from gradproof.numeric.digits import fraction_text
+from gradproof.numeric.result.bounded import for_json
+
+if TYPE_CHECKING:
+    from gradproof.numeric.result.fitted import Fit
+
+FORMAT = 1
+
+_AS_THEY_ARE = (
+    *("params", "coef", "intercept", "error_bound", "digits", "certified", "local"),
+    *("stderr", "r_squared", "cost", "steps", "rows", "rows_skipped", "left_out", "notes"),
+    *("target", "intercept_name", "weighted", "ridge", "loss", "method", "low", "high"),
+)
+
+
+def checksum(document: Mapping[str, Any]) -> str:
+    """A digest of all else in `document`, which survives reformatting and reordering of keys.
+
+    It shows up edits and damage. It is no signature: anyone can compute it.
+    """
+    content = {key: value for key, value in document.items() if key != "format"}
+    content["bounds"] = {**document["bounds"], "checksum": None}
+    # Other programs write 1.0 as 1, so every number is taken as a float.
+    canonical = json.dumps(json.loads(json.dumps(content), parse_int=float), sort_keys=True)
+    return hashlib.sha256(canonical.encode()).hexdigest()
+
+
+def reread(text: str, params: tuple[str, ...], inputs: tuple[str, ...], target: str) -> Model:
+    """A stored model, by way of the grammar, which evaluates nothing."""
+    from gradproof.derive.reading import read_model
+
+    return read_model(text, params=params, columns=(*inputs, target), target=target)
+
+
+def _statistics(fit: "Fit") -> dict[str, Any] | None:
+    if (statistics := fit.statistics) is None:
+        return None
+    figures = {k: v for k, v in asdict(statistics).items() if k not in ("params", "stderr")}
+    return figures | {"confidence_intervals": statistics.confidence_intervals()}
+
+
+def document(fit: "Fit") -> dict[str, Any]:
+    fractions, model = fit.fractions, fit.model
+    content = {name: getattr(fit, name) for name in _AS_THEY_ARE} | {
+        "statistics": _statistics(fit),
+        "fractions": fractions and {name: fraction_text(f) for name, f in fractions.items()},
+        "model": model and {"text": model.text, "params": model.params},
+        "encoding": fit.encoding.to_dict(),
+        "spread": asdict(fit.spread),
+        "bounds": {"names": fit.bounds.names, "scale": fit.bounds.scale},
+    }
+    result: dict[str, Any] = for_json(content)
+    result["bounds"]["checksum"] = checksum(result)
+    return result
+
+
+def file_content(fit: "Fit") -> bytes:
+    if (model := fit.model) is not None:
+        again = reread(model.text, model.params, fit.inputs, fit.target)
+        if (again.target, again.prediction) != (model.target, model.prediction):
+            raise InputError(
+                f"The model {model.text!r} would not read back as it is. Fit it from text instead."
+            )
+    text = json.dumps({"format": FORMAT, **document(fit)}, indent=2, allow_nan=False)
+    return f"{text}\n".encode()

@@ -1,0 +1,126 @@
+"""Check the options that users pass, so that solvers can rely on them."""
+
+import math
+from collections.abc import Collection, Sequence
+from decimal import Decimal
+from numbers import Integral, Real
+from reprlib import repr as brief
+from typing import Any
+
+import numpy as np
+
+from gradproof.derive.errors import InputError
+from gradproof.numeric.problem import INTERCEPT, METHODS
+
+MAX_STEPS = 100_000_000
+
+# What statsmodels, R and others call the constant term.
+_INTERCEPT_ALIASES = ("const", "constant", "(intercept)", "_cons", "bias")
+
+
+def finite(name: str, value: Any) -> float:
+    if type(value) is float or (isinstance(value, Real | Decimal) and type(value) is not bool):
+        try:
+            if math.isfinite(value):
+                return float(value)
+        except (OverflowError, ValueError) as error:
+            raise InputError(f"{name} must be a number that float64 can hold.") from error
+    raise InputError(f"{name} must be a finite number, not {brief(value)}.")
+
+
+def positive(name: str, value: object) -> float:
+    if (number := finite(name, value)) <= 0:
+        raise InputError(f"{name} must be above zero, not {number:g}.")
+    return number
+
+
+def whole(name: str, value: object, least: int, most: int) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool):
+        raise InputError(f"{name} must be a whole number, not {brief(value)}.")
+    if not least <= int(value) <= most:
+        raise InputError(f"{name} must be from {least} to {most:,}.")
+    return int(value)
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool | np.bool_):
+        raise InputError(f"{name} must be True or False, not {brief(value)}.")
+    return bool(value)
+
+
+def choice(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise InputError(f"Unknown {name} {brief(value)}. Choose one of: {', '.join(choices)}.")
+    return value
+
+
+def ridge_strength(value: object) -> float:
+    if (ridge := finite("ridge", value)) < 0:
+        raise InputError(f"ridge must be zero or more, not {ridge:g}.")
+    return ridge
+
+
+def confidence_level(value: object) -> float:
+    if not 0 < (level := finite("level", value)) < 1:
+        raise InputError(f"level must lie between 0 and 1, as 0.95 does, not {level:g}.")
+    return level
+
+
+def descent_options(
+    method: object, learning_rate: object, steps: object, standardize: object
+) -> tuple[str, float | None, int | None, bool]:
+    """The fields of `Settings` that can be checked before the data is read."""
+    if choice("method", method, METHODS) == "preconditioned" and learning_rate is not None:
+        raise InputError(
+            "The preconditioned method takes no learning rate. Leave it out, or choose the method "
+            "plain or momentum."
+        )
+    return (
+        str(method),
+        None if learning_rate is None else positive("learning_rate", learning_rate),
+        None if steps is None else whole("steps", steps, 0, MAX_STEPS),
+        flag("standardize", standardize),
+    )
+
+
+def _parameter(argument: str, given: object, names: Sequence[str]) -> str:
+    if isinstance(given, str):
+        if given in names:
+            return given
+        folded = given.strip().casefold()
+        alike = [name for name in names if name.casefold() == folded]
+        if len(alike) == 1:
+            return alike[0]
+        if folded in _INTERCEPT_ALIASES and INTERCEPT in names:
+            return INTERCEPT
+    listed = ", ".join(names[:20]) + (", ..." if len(names) > 20 else "")
+    raise InputError(
+        f"{argument} names {brief(given)}, which is not a parameter. The parameters are: {listed}."
+    )
+
+
+def values_by_name(argument: str, given: Any, names: Sequence[str]) -> dict[str, float]:
+    """A mapping or a pandas Series as floats, under the problem's spelling of each name."""
+    if not callable(getattr(given, "items", None)):
+        raise InputError(
+            f"{argument} must map names to numbers, as {{{names[0]!r}: 1.5}} does, "
+            f"not {brief(given)}."
+        )
+    values: dict[str, float] = {}
+    for key, value in given.items():
+        if (name := _parameter(argument, key, names)) in values:
+            raise InputError(f"{argument} gives {name!r} twice. Keep one.")
+        values[name] = finite(f"{name!r} in {argument}", value)
+    return values
+
+
+def starting_point(start: Any, names: Sequence[str]) -> dict[str, float]:
+    """Some parameters by name, or all of them in order."""
+    if isinstance(start, list | tuple) or (isinstance(start, np.ndarray) and start.ndim == 1):
+        if len(start) != len(names):
+            raise InputError(
+                f"start has {len(start)} values for the parameters {', '.join(names)}. "
+                "Give one for each, or give them by name."
+            )
+        start = dict(zip(names, start, strict=True))
+    return values_by_name("start", start, names)
