@@ -1,0 +1,1 @@
+"""Files as people save them: delimited or aligned text, workbooks and Parquet."""

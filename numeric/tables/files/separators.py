@@ -1,0 +1,98 @@
+"""Work out what separates the cells of a text file."""
+
+import re
+from collections import Counter
+from collections.abc import Set
+from itertools import islice
+from typing import NamedTuple
+
+from gradproof.derive.errors import InputError
+from gradproof.numeric.tables.files.records import (
+    GAPS,
+    SPACES,
+    UNDIVIDED,
+    Record,
+    records,
+    squeezed,
+)
+from gradproof.numeric.tables.names import fold
+from gradproof.numeric.tables.numerals import numeral
+
+# Commas and spaces also occur inside numbers and text, so they come last.
+CANDIDATES = ("\t", ";", "|", ",", SPACES, GAPS)
+_ROWS = 150
+_DECLARED = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
+_GLUED = re.compile(r"[0-9]+[\s;|]+[-+]?[0-9]+")
+
+
+class _Evidence(NamedTuple):
+    separator: str
+    rows: int
+    """How many rows have the usual number of cells and hold a number."""
+    names: int
+    """How many of the names that the caller expects are in one row of that width."""
+    headed: bool
+    clean: bool
+    """False if the cut seems to have gone through numbers, as commas do through 1,5 2,5."""
+
+
+def declared_separator(text: str) -> str | None:
+    """The one that a first line such as sep=; gives, as Excel reads it."""
+    declared = _DECLARED.match(text)
+    return declared[1] if declared and declared[1].isascii() else None
+
+
+def find_separator(text: str, expected: Set[str]) -> str:
+    tried = [
+        _try(text, separator, expected)
+        for separator in CANDIDATES
+        if separator in text or (separator in (SPACES, GAPS) and "\t" in text)
+    ]
+    most = max((evidence.rows for evidence in tried), default=0)
+    best = max(
+        (evidence for evidence in tried if 5 * evidence.rows >= 4 * most),
+        key=lambda evidence: (evidence.names, evidence.headed, evidence.clean),
+        default=None,
+    )
+    if best is None or not (best.rows or best.names or best.headed):
+        return UNDIVIDED
+    # One column of 1,5 or of 31 Jan 2024 looks like several, but its name stands alone.
+    first_line = fold(text.lstrip().partition("\n")[0]).strip('"')
+    return UNDIVIDED if first_line in expected and not best.headed else best.separator
+
+
+def sample_rows(text: str, separator: str, most: int, first_line: int = 1) -> list[Record]:
+    """The first rows, as far as they can be read with this separator."""
+    rows: list[Record] = []
+    try:
+        rows.extend(islice(records(*squeezed(text, separator), first_line), most))
+    except InputError:
+        return rows
+    return rows
+
+
+def _try(text: str, separator: str, expected: Set[str]) -> _Evidence:
+    rows = [row.cells for row in sample_rows(text, separator, _ROWS)]
+    has_number = [not cells[0].startswith("#") and any(map(numeral, cells)) for cells in rows]
+    numeric = [cells for cells, counts in zip(rows, has_number, strict=True) if counts]
+    widths = Counter(map(len, numeric or rows))
+    width = max(widths, key=lambda width: (widths[width], width), default=0)
+    if width < 2:
+        return _Evidence(separator, 0, 0, False, False)
+    data = [cells for cells in numeric if len(cells) == width]
+    above = rows[: rows.index(data[0]) + 1] if data else rows[:1]
+    headers = [cells for cells in above if _may_head(cells, width)]
+    return _Evidence(
+        separator,
+        rows=len(data),
+        names=max((len(expected & set(map(fold, cells))) for cells in headers), default=0),
+        headed=any(not any(map(numeral, cells)) for cells in headers),
+        clean=not any(
+            _GLUED.fullmatch(cell) and not numeral(cell) for cells in data[:10] for cell in cells
+        ),
+    )
+
+
+def _may_head(cells: list[str], width: int) -> bool:
+    """A header may lack the separator that ends each row, or start with # as NumPy writes it."""
+    return len(cells) - (cells[0] == "#") == width or len(cells) == width

@@ -1,0 +1,157 @@
+"""Passes over a table's rows: held in memory if they fit, and read again each time if not."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any, Generic, Protocol
+
+import numpy as np
+
+from gradproof.numeric.rows import Chunk, InMemory, Result
+from gradproof.numeric.tables.assembly import TARGET, WEIGHT, Assembly, no_rows, require_length
+from gradproof.numeric.tables.progress import progress
+from gradproof.numeric.tables.reader import Reader
+from gradproof.numeric.tables.table import Table
+from gradproof.numeric.tables.tally import Sample, Tally
+
+WHOLE_BYTES = 80_000_000
+
+
+@dataclass(frozen=True)
+class Summary(Generic[Result]):
+    """The outcome of a pass over some rows. With no rows, there is only the tally."""
+
+    tally: Tally
+    result: Result | None = None
+    sample: Sample | None = None
+
+
+@dataclass(frozen=True)
+class Job(Generic[Result]):
+    """What a pass does with each chunk, wherever it runs."""
+
+    summarise: Callable[[Chunk], Result]
+    merge: Callable[[Result, Result], Result]
+    encode: Callable[[Chunk], Chunk] | None
+    """None to see the text of text columns, and to take no sample."""
+
+    def run(self, chunk: Chunk, tally: Tally) -> Summary[Result]:
+        if not len(chunk):
+            return Summary(tally)
+        if self.encode is None:
+            return Summary(tally, self.summarise(chunk))
+        chunk = self.encode(chunk)
+        return Summary(tally, self.summarise(chunk), Sample.of(chunk))
+
+    def join(self, first: Summary[Result], second: Summary[Result]) -> Summary[Result]:
+        tally = first.tally + second.tally
+        if first.result is None or second.result is None:
+            filled = first if second.result is None else second
+            return Summary(tally, filled.result, filled.sample)
+        sample = first.sample + second.sample if first.sample and second.sample else None
+        return Summary(tally, self.merge(first.result, second.result), sample)
+
+
+class Walk(Protocol):
+    def run(self, assembly: Assembly, job: Job[Result]) -> Summary[Result]: ...
+
+
+class LocalWalk:
+    """Reads a table in this process."""
+
+    def __init__(self, table: Table, target: object, weight: object) -> None:
+        self._table = table
+        self._apart = {TARGET: target, WEIGHT: weight}
+        self._begun: Iterator[tuple[Chunk, Tally, float]] | None = None
+
+    def run(self, assembly: Assembly, job: Job[Result]) -> Summary[Result]:
+        chunks, self._begun = self._begun or self._chunks(assembly), None
+        summary: Summary[Result] = Summary(Tally())
+        with progress("Reading") as report:
+            for chunk, tally, share in chunks:
+                summary = job.join(summary, job.run(chunk, tally))
+                report(share)
+        return summary
+
+    def whole(self, assembly: Assembly) -> tuple[Chunk | None, Tally] | None:
+        """Every row, unless they turn out too many. The first pass then goes on from there."""
+        chunks = self._chunks(assembly)
+        row_bytes = 8 * (2 + sum(len(column.inputs) for column in assembly.plan.used))
+        held, size = [], 0
+        with progress("Reading") as report:
+            for chunk, tally, share in chunks:
+                held.append((chunk, tally, share))
+                size += row_bytes * len(chunk)
+                # Going by the share read so far, a large file is known at its first block.
+                if share < 1 and size > share * WHOLE_BYTES and not assembly.plan.exact:
+                    self._begun = _resumed(held, chunks)
+                    return None
+                report(share)
+        filled = [chunk for chunk, _, _ in held if len(chunk)]
+        tally = sum((tally for _, tally, _ in held), Tally())
+        return assembly.encode(_joined(filled)) if filled else None, tally
+
+    def _chunks(self, assembly: Assembly) -> Iterator[tuple[Chunk, Tally, float]]:
+        apart = {
+            name: assembly.given(values, name)
+            for name, values in self._apart.items()
+            if values is not None
+        }
+        reader = Reader(assembly.plan)
+        rows = 0
+        for block in self._table.blocks(assembly.plan.fetched):
+            batch = reader.read(block)
+            start, rows = rows, rows + batch.rows
+            if all(given.rows >= rows for given in apart.values()):
+                chunk, tally = assembly.select(batch, apart.get(TARGET), apart.get(WEIGHT), start)
+                yield chunk, tally, block.progress
+        for name, given in apart.items():
+            require_length(name, given.rows, rows)
+
+
+class Streamed:
+    """Rows that are not all in memory at once. `tally` and `sample` are those of the last pass."""
+
+    whole = None
+
+    def __init__(self, walk: Walk, assembly: Assembly, weighted: bool) -> None:
+        self._walk = walk
+        self._assembly = assembly
+        self._weighted = weighted
+        self.tally = Tally()
+        self.sample: Sample | None = None
+
+    def reduce(
+        self, summarise: Callable[[Chunk], Result], merge: Callable[[Result, Result], Result]
+    ) -> Result:
+        summary = self._walk.run(self._assembly, Job(summarise, merge, self._assembly.encode))
+        if summary.result is None:
+            raise no_rows(summary.tally, self._weighted)
+        self.tally, self.sample = summary.tally, summary.sample
+        return summary.result
+
+
+def rows_of(walk: Walk, assembly: Assembly, weighted: bool) -> tuple[InMemory | Streamed, Tally]:
+    whole = walk.whole(assembly) if isinstance(walk, LocalWalk) else None
+    if whole is None:
+        return Streamed(walk, assembly, weighted), Tally()
+    chunk, tally = whole
+    if chunk is None:
+        raise no_rows(tally, weighted)
+    return InMemory(chunk), tally
+
+
+def _resumed(held: list[Any], rest: Iterable[Any]) -> Iterator[Any]:
+    while held:
+        yield held.pop(0)
+    yield from rest
+
+
+def _joined(chunks: list[Chunk]) -> Chunk:
+    if len(chunks) == 1:
+        return chunks[0]
+    weights = [chunk.weight for chunk in chunks if chunk.weight is not None]
+    return Chunk(
+        tuple(map(np.concatenate, zip(*(chunk.columns for chunk in chunks), strict=True))),
+        np.concatenate([chunk.target for chunk in chunks]),
+        np.concatenate(weights) if weights else None,
+    )
