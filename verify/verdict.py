@@ -2,7 +2,10 @@
 
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import sympy
 
 
 class Status(StrEnum):
@@ -73,8 +76,10 @@ class Verdict:
     """How the input was read, one formula to a line."""
     mistake: Mistake | None = None
     counterexample: Counterexample | None = None
-    formulas: tuple[tuple[str, str], ...] = field(default=(), repr=False)
-    """Labels and LaTeX for a report: the cost, the claim, and what is right."""
+    formulas: tuple[tuple[str, "sympy.Expr | None", "sympy.Expr"], ...] = field(
+        default=(), repr=False
+    )
+    """A label, a left side and a right side for each of the cost, the claim and what is right."""
 
     @property
     def ok(self) -> bool:

@@ -6,7 +6,7 @@ import sympy
 from flint import fmpq
 
 from gradproof.derive.normal_form.atoms import Kind, Workspace
-from gradproof.derive.normal_form.factors import factorised, magnitude, primes_of, settled
+from gradproof.derive.normal_form.factors import factorised, magnitude, power, primes_of, settled
 from gradproof.derive.normal_form.polynomials import (
     Monomial,
     OutOfReach,
@@ -21,6 +21,7 @@ from gradproof.derive.normal_form.polynomials import (
     shape_of,
     total,
 )
+from gradproof.derive.normal_form.signs import sign_of
 
 Rotation = tuple[Poly, Poly]
 """The cosine and sine of one angle."""
@@ -56,6 +57,18 @@ def logarithm(space: Workspace, poly: Poly) -> Poly:
             term = of_atom(space.atom(Kind.LOG, factor))
         terms.append(scaled(term, as_coefficient(e)))
     return total(terms)
+
+
+def odd_function(space: Workspace, function: type, poly: Poly) -> Poly:
+    """A function known only by f(−u) = −f(u), of an argument brought to lowest terms."""
+    number, factors = factorised(space, poly)
+    if not number:
+        return {}
+    powers = (
+        power(space, f, int(e)) if e == int(e) else magnitude(space, f, e) for f, e in factors
+    )
+    argument = space.budget.product(constant(abs(number)), *powers)
+    return scaled(of_atom(space.atom(Kind.OPAQUE, argument, label=function)), sign_of(number))
 
 
 def rotation(space: Workspace, angle: Poly) -> Rotation:

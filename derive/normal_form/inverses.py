@@ -49,11 +49,12 @@ def _cancellations(space: Workspace, moment: Atom) -> Iterator[Poly]:
         if space.head(atom).label is Inverse and exponent == 1:
             (entry, *indices), _ = space.opened(atom)
             r, c, row, column = (_as_index(space, each) for each in indices)
+            if not (r and c and row and column and entry):
+                continue
             # The matrix itself must be the same at every value of the moment's indices.
-            if r and c and row and column and entry and len(atom[1]) == 2 and row != column:
-                if not {row, column} & _indices_in(entry):
-                    yield from _cancelled(space, body, bound, atom, entry, (c, r), (row, column))
-                    yield from _cancelled(space, body, bound, atom, entry, (r, c), (column, row))
+            if _indices_in(entry) <= {r, c}:
+                yield from _cancelled(space, body, bound, atom, entry, (c, r), (row, column))
+                yield from _cancelled(space, body, bound, atom, entry, (r, c), (column, row))
 
 
 def _cancelled(

@@ -13,7 +13,7 @@ from gradproof.derive.indices import Limit, free_symbols, is_at_most, outermost,
 from gradproof.derive.inverse import Inverse
 from gradproof.derive.normal_form.atoms import Kind, Range, Workspace
 from gradproof.derive.normal_form.factors import absolute, magnitude, power, select, sign
-from gradproof.derive.normal_form.functions import exponential, logarithm, rotation
+from gradproof.derive.normal_form.functions import exponential, logarithm, odd_function, rotation
 from gradproof.derive.normal_form.polynomials import (
     Index,
     OutOfReach,
@@ -166,6 +166,8 @@ class Translation:
                 return space.budget.product(logarithm(space, u), divisor)
             case sympy.cos() | sympy.sin(), [u]:
                 return rotation(space, u)[isinstance(expr, sympy.sin)]
+            case sympy.atan() | sympy.asin() | sympy.asinh() | sympy.atanh() | sympy.erf(), [u]:
+                return odd_function(space, type(expr), u)
             case sympy.Abs(), [u]:
                 return absolute(space, u)
             case sympy.sign(), [u]:

@@ -1,0 +1,92 @@
+import pytest
+import sympy
+from sympy import Abs, Derivative, KroneckerDelta, Max, Min, Piecewise, Rational, Sum, exp, log
+
+from gradproof.derive import InputError
+from gradproof.derive.calculus import carry_out, differentiate
+from gradproof.derive.domain import NONZERO, POSITIVE, conditions, kinks
+from gradproof.derive.indices import substitute
+from gradproof.derive.symbols import array, count, scalar
+
+a, b = scalar("a"), scalar("b")
+i, j, k, m, n, p = map(count, "ijkmnp")
+w, y, X = array("w"), array("y"), array("X")
+z = Sum(w[j] * X[i, j], (j, 1, p))
+
+COSTS = [
+    Sum((z + b - y[i]) ** 2, (i, 1, n)),
+    Sum(log(1 + exp(-y[i] * z)), (i, 1, n)) + b * Sum(w[j] ** 2, (j, 2, p)),
+    Sum(w[j] * X[j, m] * w[m], (j, 1, p), (m, 1, p)),
+    Sum((w[j] - w[j - 1]) ** 2, (j, 2, p)),
+    Sum(w[j] ** 3, (j, 1, p - 1)) + w[1] * w[p] + w[0] ** 2,
+    Sum(w[p + 1 - j] * y[j], (j, 1, p)),
+    Sum(w[j] * Sum(w[j] ** 2, (j, 1, p)), (j, 1, p)),
+    Sum(Max(0, 1 - y[i] * z, b) + Min(z, y[i]) + Abs(z), (i, 1, n)),
+    Sum(w[k] ** w[1] * log(w[k], b), (k, 1, p)),
+]
+
+
+def written_out(expr, values):
+    """With every sum as its terms, by none of the code under test."""
+    if isinstance(expr, Sum):
+        body, *inner, (index, first, last) = expr.args
+        body = Sum(body, *inner) if inner else body
+        span = range(first.xreplace(values), last.xreplace(values) + 1)
+        return sympy.Add(*(written_out(body, {**values, index: sympy.S(t)}) for t in span))
+    if not expr.has(Sum):
+        return expr.xreplace(values)
+    return expr.func(*(written_out(arg, values) for arg in expr.args))
+
+
+@pytest.mark.parametrize("cost", COSTS, ids=range(len(COSTS)))
+@pytest.mark.parametrize("index", [k, j, i], ids=str)
+def test_every_component_matches_sympy_on_the_written_out_cost(cost, index):
+    sizes = {n: sympy.S(2), p: sympy.S(3)}
+    gradient = differentiate(cost, w[index], {index: p})
+    assert not gradient.has(KroneckerDelta)
+    plain = written_out(cost, sizes)
+    names = sorted(plain.atoms(sympy.Indexed) | {b}, key=str)
+    point = {name: Rational(3 + place**2, 17) for place, name in enumerate(names)}
+    for component in (1, 2, 3):
+        expected = plain.xreplace({w[component]: a}).diff(a).xreplace({a: w[component]})
+        got = written_out(gradient, {**sizes, index: sympy.S(component)})
+        assert float(got.xreplace(point)) == pytest.approx(float(expected.xreplace(point)))
+
+
+def test_the_usual_case_leaves_no_condition():
+    gradient = differentiate(Sum((z + w[0]) ** 2, (i, 1, n)), w[k])
+    assert gradient == Sum(sympy.Mul(2, X[i, k], z + w[0]), (i, 1, n))
+
+
+def test_derivatives_are_carried_out_under_a_sum_from_zero():
+    inner = Sum(w[j] ** 2, (j, 1, p))
+    assert carry_out(Sum(Derivative(inner, w[k]), (k, 0, p))) == Sum(2 * w[k], (k, 1, p))
+
+
+def test_substitution_does_not_capture():
+    result = substitute(Sum(X[j, k], (j, 1, p)), {k: j})
+    assert result.function.indices[0] != j
+    assert result.function.indices[1] == j
+    assert substitute(Sum(y[j], (j, 1, p)), {j: k}) == Sum(y[j], (j, 1, p))
+
+
+def test_an_array_is_replaced_at_every_index():
+    result = substitute(z, {w[k]: Sum(X[j, k], (j, 1, n))})
+    sizes = {n: sympy.S(1), p: sympy.S(2)}
+    assert written_out(result, sizes) == X[1, 1] * X[i, 1] + X[1, 2] * X[i, 2]
+
+
+def test_an_unknown_function_of_the_parameter_is_refused():
+    with pytest.raises(InputError, match="floor"):
+        differentiate(sympy.floor(a), a)
+
+
+def test_conditions_carry_their_limits_and_guards():
+    inner, outer = conditions(Sum(Piecewise((log(1 / y[i]), y[i] > b), (0, True)), (i, 1, n)))
+    assert (inner.expr, inner.signs, outer.signs) == (y[i], NONZERO, POSITIVE)
+    assert inner.limits == ((i, 1, n),)
+    assert len(inner.guards) == 1
+
+
+def test_only_switches_that_move_with_the_parameter_are_kinks():
+    assert [kink.expr for kink in kinks(Abs(a + 1) + Abs(b), a)] == [a + 1]
