@@ -7,17 +7,25 @@ from gradproof.cli.options import number
 
 DATA_HELP = "a CSV, TSV, text, xlsx or Parquet file, or - for standard input"
 
-_FILE = ("separator", "decimal", "header", "sheet", "encoding", "date_order", "keep_totals")
+_CELLS = ("separator", "header", "sheet", "encoding")
+_FILE = (*_CELLS, "decimal", "date_order", "keep_totals")
 _PROBLEM = ("target", "features", "model", "intercept", "sample_weight", "ridge", "loss", "exact")
 
 
-def add_file_options(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument_group("reading a file that is ambiguous").add_argument
+def add_cell_options(group: argparse._ArgumentGroup) -> None:
+    """The options that find a file's cells, whatever those hold."""
+    add = group.add_argument
     add("--separator", metavar="S", help="one character, tab or space")
-    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--header", metavar="N", type=int, help="the line that holds the names; 0 for none")
     add("--sheet", metavar="NAME", help="a workbook's sheet, by name or number")
     add("--encoding", metavar="NAME", help="default: UTF-8")
+
+
+def add_file_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("reading a file that is ambiguous")
+    add_cell_options(group)
+    add = group.add_argument
+    add("--decimal", metavar="MARK", help="the decimal mark: . or ,")
     add("--date-order", metavar="ORDER", help="dmy, mdy or ymd")
     add("--keep-totals", action="store_true", help="use rows that look like totals")
 
@@ -33,6 +41,10 @@ def add_problem_options(parser: argparse.ArgumentParser) -> None:
     add("--ridge", metavar="R", type=number, default=0.0, help="penalise squared coefficients")
     add("--loss", metavar="L", default="half_mse", help="half_mse (default), mse, sse or half_sse")
     add("--exact", action="store_true", help="take decimals as typed, and solve in fractions")
+
+
+def cell_keywords(options: argparse.Namespace) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in _CELLS}
 
 
 def file_keywords(options: argparse.Namespace) -> dict[str, Any]:

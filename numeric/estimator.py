@@ -12,7 +12,8 @@ from gradproof.numeric.linear.moments import Moments
 from gradproof.numeric.problem import INTERCEPT, Problem, Settings
 from gradproof.numeric.result import Fit, Run
 from gradproof.numeric.rows import Floats
-from gradproof.numeric.tables import Dataset
+from gradproof.numeric.tables import Dataset, Encoding
+from gradproof.numeric.tables.table import Column, Kind
 
 
 class MissingExtraError(GradproofError, ImportError):
@@ -126,7 +127,7 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return self._keep(results, totals, single=y.ndim == 1)
 
     def predict(self, X: Any) -> Floats:
-        check_is_fitted(self)
+        check_is_fitted(self, "coef_")
         X = validate_data(self, X, reset=False, accept_sparse="csr")
         predictions: Floats = X @ self.coef_.T + self.intercept_
         return predictions
@@ -158,12 +159,9 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return (X.toarray() if issparse(X) else X), (y.toarray() if issparse(y) else y)
 
     def _problems(self, X: Any, y: Any, sample_weight: Any) -> list[tuple[Dataset, Problem]]:
-        names = list(getattr(self, "feature_names_in_", ()))
-        if names and INTERCEPT not in names:
-            X = dict(zip(names, X.T, strict=True))
         if isinstance(sample_weight, int | float):
             sample_weight = np.full(len(y), sample_weight)
-        return [
+        problems = [
             state_problem(
                 X,
                 target,
@@ -173,6 +171,15 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
                 loss=self.loss,
             )
             for target in ([y] if y.ndim == 1 else y.T)
+        ]
+        names = tuple(getattr(self, "feature_names_in_", ()))
+        if not names or INTERCEPT in names:
+            return problems
+        columns = tuple(Column(name, place, Kind.NUMBER) for place, name in enumerate(names))
+        encoding = Encoding(columns, len(names), named=True)
+        return [
+            (replace(dataset, inputs=names, encoding=encoding), replace(problem, inputs=names))
+            for dataset, problem in problems
         ]
 
     def _keep(self, results: list[Fit], moments: list[Moments] | None, *, single: bool) -> Self:

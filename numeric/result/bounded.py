@@ -12,6 +12,7 @@ from gradproof.numeric.digits import bound_as_printed, is_negligible, proven_dig
 from gradproof.numeric.result.layout import Block, Table, as_html, as_text
 from gradproof.numeric.rows import Floats
 from gradproof.numeric.solution import Bounds
+from gradproof.numeric.tables.names import listing
 
 
 def for_json(value: Any) -> Any:
@@ -22,7 +23,9 @@ def for_json(value: Any) -> Any:
         return {key: for_json(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [for_json(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float):
+        return value + 0.0 if math.isfinite(value) else None
+    return value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -101,10 +104,14 @@ class Bounded(ABC):
                 "* As good as zero, so its digits count from a thousandth of the size at which it "
                 "would move the prediction by the target's standard deviation."
             )
-        return blocks + [
-            f"Left out {name}: {reason.rstrip('.')}."
-            for name, reason in self.bounds.left_out.items()
-        ]
+        return blocks
+
+    def _omissions(self) -> Iterator[str]:
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            by_reason.setdefault(reason.rstrip("."), []).append(name)
+        for reason, names in by_reason.items():
+            yield f"Left out {'each of ' * (len(names) > 1)}{listing(names)}: {reason}."
 
     @property
     @abstractmethod
@@ -116,7 +123,7 @@ class Bounded(ABC):
 
     def summary(self, *, notes: bool = True) -> str:
         """The result as text of 80 columns, followed by its `notes`."""
-        return as_text([*self._blocks(), *(self.notes if notes else ())])
+        return as_text([*self._blocks(), *self._omissions(), *(self.notes if notes else ())])
 
     def __str__(self) -> str:
         return self.summary()
@@ -126,4 +133,4 @@ class Bounded(ABC):
         return f"{type(self).__name__}({fields}{', local=True' if self.local else ''})"
 
     def _repr_html_(self) -> str:
-        return as_html([*self._blocks(), *self.notes])
+        return as_html([*self._blocks(), *self._omissions(), *self.notes])

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from gradproof.numeric.result.bounded import Bounded, for_json
-from gradproof.numeric.result.layout import Block, counted
+from gradproof.numeric.result.layout import Block
+from gradproof.numeric.tables.names import counted, listing
 
 _PUBLISHED = (
     "params",
@@ -40,18 +41,18 @@ class Certificate(Bounded):
         if not all(map(math.isfinite, self.error_bound.values())):
             return f"Not certified: these values are not proved to be near {self._minimum}."
         digits = self.digits
-        weakest = min(digits, key=digits.__getitem__)
-        proved = counted(digits[weakest], "digit")
+        fewest = min(digits.values(), default=0)
+        proved = counted(fewest, "digit")
         if self.certified:
             return f"Certified: every parameter matches {self._minimum} to at least {proved}."
+        weakest = listing(name for name in digits if digits[name] == fewest)
         standard = (
-            "which is short of a certified fit (to ask for fewer, set digits or --digits)"
+            "A certified fit has more; digits (--digits) sets a lower standard."
             if self.digits_wanted is None
-            else f"where {self.digits_wanted} were asked for"
+            else f"You asked for {self.digits_wanted}."
         )
-        return (
-            f"Not certified: {weakest} is proved to match {self._minimum} to {proved}, {standard}."
-        )
+        amount = f"only {proved}" if fewest else "no digit"
+        return f"Not certified: {amount} of {weakest} can be matched to {self._minimum}. {standard}"
 
     def _blocks(self) -> list[Block]:
         if self.minimiser is None:

@@ -15,11 +15,12 @@ from gradproof.numeric.problem import Problem, Settings
 from gradproof.numeric.result import saving, summary
 from gradproof.numeric.result.bounded import Bounded
 from gradproof.numeric.result.forecast import INTERVALS, Forecast, make_forecast
-from gradproof.numeric.result.layout import Block, counted
+from gradproof.numeric.result.layout import Block
 from gradproof.numeric.result.statistics import Statistics, unexplained_share
 from gradproof.numeric.rows import Chunk, Floats
 from gradproof.numeric.solution import Solution, Spread
 from gradproof.numeric.tables import Dataset, Encoding, FileKeywords, FileOptions, load_inputs
+from gradproof.numeric.tables.names import counted
 
 
 @dataclass(frozen=True)
@@ -152,7 +153,7 @@ class Fit(Bounded):
         if self.rows <= len(self.bounds.names):
             return "there are no spare rows from which to estimate the noise"
         if not self.certified:
-            return "they hold only at the minimum"
+            return "they hold only at the minimum, and this fit is not certified"
         if not all(map(math.isfinite, (self.spread.residual_norm, *self.spread.unit_stderr))):
             return "the data does not determine them within the range of float64"
         return None

@@ -8,8 +8,9 @@ import numpy as np
 
 from gradproof.numeric.digits import rounded
 from gradproof.numeric.result.bounded import for_json
-from gradproof.numeric.result.layout import counted
+from gradproof.numeric.result.saving import EDITED
 from gradproof.numeric.rows import Floats
+from gradproof.numeric.tables.names import counted
 
 if TYPE_CHECKING:
     from gradproof.numeric.result.fitted import Fit
@@ -67,10 +68,14 @@ def _extrapolations(fit: "Fit", inputs: Floats) -> Iterator[str]:
 
 def _cautions(fit: "Fit", inputs: Floats, predictions: Floats) -> Iterator[str]:
     yield from _extrapolations(fit, inputs)
-    undefined = ~np.isfinite(predictions) & ~np.isnan(inputs).any(axis=1)
-    if undefined.any():
+    missing = np.isnan(inputs).any(axis=1)
+    if missing.any():
+        yield f"A value is missing in {counted(int(missing.sum()), 'row')}."
+    if (undefined := ~np.isfinite(predictions) & ~missing).any():
         yield f"The model is undefined or overflows in {counted(int(undefined.sum()), 'row')}."
-    if not fit.certified:
+    if EDITED in fit.notes:
+        yield EDITED
+    elif not fit.certified:
         yield "These predictions come from a fit that is not certified."
     elif fit.local:
         yield "The fit is a local minimum, and a nonlinear model's intervals are approximate."

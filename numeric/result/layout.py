@@ -5,6 +5,8 @@ import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from gradproof.derive.printing.text_style import columns
+
 WIDTH = 80
 _GAP = "  "
 
@@ -42,22 +44,10 @@ def visible(text: str) -> str:
     )
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _width(text: str) -> int:
-    """The terminal columns taken: two for a Chinese character, none for an accent."""
-    return sum(
-        2 if unicodedata.east_asian_width(char) in "WF" else not unicodedata.combining(char)
-        for char in text
-    )
-
-
 def _filled(pieces: Iterable[str], indent: str = "") -> str:
     lines: list[str] = []
     for piece in map(visible, pieces):
-        if lines and _width(lines[-1]) + _width(piece) < WIDTH:
+        if lines and columns(lines[-1]) + columns(piece) < WIDTH:
             lines[-1] += f" {piece}"
         else:
             lines.append(indent + piece if lines else piece)
@@ -69,14 +59,14 @@ def _panels(table: Table) -> Iterator[str]:
     padded: list[list[str]] = []
     for column in zip(table.header, *table.rows, strict=True):
         cells = [visible(cell) for cell in column]
-        width = max(map(_width, cells))
-        spaces = [" " * (width - _width(cell)) for cell in cells]
+        width = max(map(columns, cells))
+        spaces = [" " * (width - columns(cell)) for cell in cells]
         pairs = zip(spaces, cells, strict=True) if padded else zip(cells, spaces, strict=True)
         padded.append([left + right for left, right in pairs])
-    names, *columns = padded
+    names, *others = padded
     lines = names
-    for column in columns:
-        if lines is not names and _width(lines[0] + _GAP + column[0]) > WIDTH:
+    for column in others:
+        if lines is not names and columns(lines[0] + _GAP + column[0]) > WIDTH:
             yield "\n".join(line.rstrip() for line in lines)
             lines = names
         lines = [line + _GAP + cell for line, cell in zip(lines, column, strict=True)]

@@ -18,7 +18,7 @@ from gradproof.numeric import validation
 from gradproof.numeric.files import PathLike, as_path
 from gradproof.numeric.problem import INTERCEPT, METHODS
 from gradproof.numeric.result.fitted import Fit
-from gradproof.numeric.result.saving import FORMAT, checksum, reread
+from gradproof.numeric.result.saving import EDITED, FORMAT, checksum, reread
 from gradproof.numeric.rows import Floats
 from gradproof.numeric.solution import Bounds, Spread
 from gradproof.numeric.tables import Encoding
@@ -26,10 +26,6 @@ from gradproof.numeric.tables import Encoding
 MAX_BYTES = 2**28
 _MAX_COUNT = 10**13
 _FRACTION = re.compile(r"(-?[0-9]{1,100000})(?:/([1-9][0-9]{0,100000}))?")
-_EDITED = (
-    "This file was changed after it was saved, so its bounds and statistics no longer stand. "
-    "Fit again, or certify these parameters against the data."
-)
 
 
 @dataclass(frozen=True)
@@ -183,15 +179,21 @@ def _without_proof(fit: Fit) -> Fit:
         spread=replace(fit.spread, residual_norm=math.nan),
         cost=math.inf,
         fractions=None,
-        notes=(*fit.notes, _EDITED),
+        notes=(*fit.notes, EDITED),
     )
+
+
+def _number(text: str) -> float:
+    """JSON has one kind of number, so 24.0 is as good a count as 24."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) <= _MAX_COUNT else value
 
 
 def _read(content: bytes) -> Fit:
     if len(content) > MAX_BYTES:
         raise InputError(f"it is larger than {MAX_BYTES >> 20} MB")
     try:
-        document = json.loads(content)
+        document = json.loads(content, parse_float=_number)
     except ValueError as error:
         raise InputError(f"it is not JSON ({error})") from error
     if type(document) is not dict:

@@ -35,7 +35,10 @@ def evaluate(
     values = [np.float64(params.get(name, 0.0)) for name in model.params]
     with np.errstate(all="ignore"):
         columns = _compiled(model, None if by is None else tuple(by))(*values, *inputs.T)
-    return np.column_stack([np.broadcast_to(np.float64(c), len(inputs)) for c in columns])
+    table = np.column_stack([np.broadcast_to(np.float64(c), len(inputs)) for c in columns])
+    # max(), sign() and piecewise terms could otherwise hide a missing value.
+    table[np.isnan(inputs).any(axis=1)] = np.nan
+    return table
 
 
 def has_offset(model: Model) -> bool:

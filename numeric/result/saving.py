@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from gradproof.numeric.result.fitted import Fit
 
 FORMAT = 1
+EDITED = (
+    "This fit's file was changed after it was saved, so its bounds and statistics no longer stand. "
+    "Fit again, or certify these parameters against the data."
+)
 
 _AS_THEY_ARE = (
     *("params", "coef", "intercept", "error_bound", "digits", "certified", "local"),

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from gradproof.numeric.digits import fraction_text, interval_ends, rounded
-from gradproof.numeric.result.layout import WIDTH, Block, Facts, Heading, Table, counted
+from gradproof.numeric.result.layout import WIDTH, Block, Facts, Heading, Table
 from gradproof.numeric.result.statistics import Statistics
+from gradproof.numeric.tables.names import counted
 
 if TYPE_CHECKING:
     from gradproof.numeric.result.fitted import Fit
@@ -61,8 +62,8 @@ def _estimates(fit: "Fit", statistics: Statistics | None) -> Table:
             ends = [interval_ends(*pair) for pair in statistics.confidence_intervals().values()]
             columns["t"] = [_ratio(t) for t in statistics.t_values.values()]
             columns["p"] = [_probability(p) for p in statistics.p_values.values()]
-            columns["95% from"] = [low for low, _ in ends]
-            columns["to"] = [high for _, high in ends]
+            width = max(len(high) for _, high in ends)
+            columns["95% interval"] = [f"{low} to {high:>{width}}" for low, high in ends]
     return Table(list(columns), list(zip(*columns.values(), strict=True)))
 
 

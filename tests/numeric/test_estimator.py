@@ -1,0 +1,104 @@
+import pickle
+import sys
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.utils.estimator_checks import check_dataframe_column_names_consistency, check_estimator
+
+from gradproof.derive import GradproofError, InputError
+from gradproof.numeric import CheckedRegressor
+
+approx = pytest.approx
+RANDOM = np.random.default_rng(3)
+X = RANDOM.normal(size=(60, 3))
+Y = X @ [1, -2, 0.5] + 4 + RANDOM.normal(size=60)
+WEIGHTS = RANDOM.uniform(0.5, 2, size=60)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_it_passes_scikit_learns_own_checks():
+    statuses = [outcome["status"] for outcome in check_estimator(CheckedRegressor())]
+    assert statuses.count("passed") > 40
+    check_dataframe_column_names_consistency("CheckedRegressor", CheckedRegressor())
+
+
+@pytest.mark.parametrize("y", [Y, Y[:, None], np.column_stack([Y, Y**2])], ids=["1", "nx1", "nx2"])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+def test_it_stands_in_for_linear_regression(y, fit_intercept):
+    ours = CheckedRegressor(fit_intercept=fit_intercept).fit(X, y, WEIGHTS)
+    theirs = LinearRegression(fit_intercept=fit_intercept).fit(X, y, WEIGHTS)
+    assert ours.coef_ == approx(theirs.coef_)
+    assert ours.intercept_ == approx(theirs.intercept_)
+    assert ours.predict(X) == approx(theirs.predict(X))
+    assert ours.certified_
+
+
+def test_grid_search_over_a_pipeline_agrees_with_ridge():
+    def scores(regressor, parameter):
+        pipeline = make_pipeline(StandardScaler(), regressor)
+        grid = {f"{pipeline.steps[-1][0]}__{parameter}": [0.1, 10, 1000]}
+        return GridSearchCV(pipeline, grid, cv=3).fit(X, Y).cv_results_["mean_test_score"]
+
+    assert scores(CheckedRegressor(), "ridge") == approx(scores(Ridge(), "alpha"))
+
+
+def test_sparse_indicators_that_sum_to_one_give_the_group_means():
+    pipeline = make_pipeline(OneHotEncoder(), CheckedRegressor())
+    pipeline.fit([["a"], ["a"], ["b"], ["c"], ["c"]], [1, 3, 5, 7, 9])
+    assert pipeline.predict([["a"], ["b"], ["c"]]) == approx([2, 5, 8])
+
+
+def test_a_frames_names_reach_the_bounds_and_are_forgotten_on_refitting():
+    regressor = CheckedRegressor().fit(pd.DataFrame(X, columns=["x", "y", "z"]), Y)
+    assert list(regressor.error_bound_) == ["intercept", "x", "y", "z"]
+    assert not hasattr(regressor.fit(X, Y), "feature_names_in_")
+
+
+@pytest.mark.parametrize("name", ["Unnamed: 0", "intercept", "y", "FLAG"])
+def test_every_column_of_a_frame_is_a_feature_whatever_its_name(name):
+    frame = pd.DataFrame({name: np.arange(60), "flag": X[:, 0] > 0})
+    assert CheckedRegressor().fit(frame, Y).coef_ == approx(LinearRegression().fit(frame, Y).coef_)
+
+
+@pytest.mark.parametrize("ridge", [0, 2.5])
+def test_batches_give_the_fit_of_all_their_rows_across_pickling(ridge):
+    whole = CheckedRegressor(ridge=ridge).fit(X, Y, WEIGHTS)
+    regressor = CheckedRegressor(ridge=ridge)
+    for rows in np.split(np.arange(60), [1, 3, 40]):
+        regressor.partial_fit(X[rows], Y[rows], WEIGHTS[rows])
+        regressor = pickle.loads(pickle.dumps(regressor))
+    assert regressor.certified_
+    assert regressor.result_.params == approx(whole.result_.params, rel=2e-13)
+    assert regressor.result_.stderr == approx(whole.result_.stderr)
+
+
+def test_a_refused_batch_changes_nothing():
+    regressor = CheckedRegressor().partial_fit(X[:30], Y[:30])
+    with pytest.raises(InputError, match="NaN"):
+        regressor.partial_fit(X[30:] * np.nan, Y[30:])
+    assert regressor.partial_fit(X[30:], Y[30:]).coef_ == approx(LinearRegression().fit(X, Y).coef_)
+
+
+def test_partial_fit_carries_on_from_fit_and_fit_starts_again():
+    regressor = CheckedRegressor().partial_fit(X, -Y).fit(X[:30], Y[:30])
+    assert regressor.partial_fit(X[30:], Y[30:]).coef_ == approx(LinearRegression().fit(X, Y).coef_)
+
+
+def test_partial_fit_notices_that_the_rows_of_fit_were_overwritten():
+    buffer = X[:30].copy()
+    regressor = CheckedRegressor().fit(buffer, Y[:30])
+    buffer[:] = X[30:]
+    with pytest.raises(InputError, match="first batch"):
+        regressor.partial_fit(buffer, Y[30:])
+
+
+def test_without_scikit_learn_the_error_names_the_extra(monkeypatch):
+    monkeypatch.setitem(sys.modules, "sklearn.base", None)
+    monkeypatch.delitem(sys.modules, "gradproof.numeric.estimator")
+    with pytest.raises(GradproofError, match=r"gradproof\[sklearn\]"):
+        __import__("gradproof.numeric.estimator")
