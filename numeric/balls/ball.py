@@ -64,11 +64,6 @@ def upward(radius: Reals) -> Reals:
     return radius * SLACK + TINY
 
 
-def over_gap(radius: Reals, distance: Reals) -> Reals:
-    """radius / (distance − radius), which is not finite unless the gap is positive."""
-    return radius / np.maximum(distance - radius, 0.0)
-
-
 def column(values: Reals, rows: int, padded_to: int = 1) -> Floats:
     """One entry for each row, then zeros up to a multiple of `padded_to`."""
     full = values if np.ndim(values) else np.full(rows, values)

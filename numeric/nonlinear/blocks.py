@@ -8,7 +8,7 @@ import numpy as np
 from gradproof.numeric.rows import Chunk, Floats, Result
 from gradproof.numeric.threads import map_blocks
 
-BLOCK_ROWS = 16_384
+BLOCK_ROWS = 32_768
 
 
 def in_floats(chunk: Chunk) -> Chunk:

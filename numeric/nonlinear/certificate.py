@@ -1,6 +1,7 @@
 """Prove that a minimum lies near a point, in the cheapest arithmetic that is tight enough."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ from gradproof.numeric.balls.arbitrary import Arbitrary
 from gradproof.numeric.balls.ball import TINY, Arithmetic
 from gradproof.numeric.balls.double_doubles import DoubleDoubles
 from gradproof.numeric.balls.doubles import Doubles
+from gradproof.numeric.balls.uniform import Uniform
 from gradproof.numeric.nonlinear.derivatives import (
     ARB_BITS,
     NotSmoothError,
@@ -37,16 +39,15 @@ _INFLATION = 4.0
 
 class Rung(NamedTuple):
     gradient: Arithmetic[Any]
-    hessian: Arithmetic[Any]
+    hessians: tuple[Arithmetic[Any], ...]
     turned: bool
     """Whether each row is differentiated along the basis. That costs more, but errors then grow
     with the condition number of the Jacobian, and not with its square."""
 
 
-_SHARED, _SEPARATE = Doubles(shared=True), Doubles(shared=False)
-_FAST = (Rung(_SHARED, _SHARED, False), Rung(_SHARED, _SHARED, True))
-_PRECISE = (Rung(DoubleDoubles(), _SEPARATE, False), Rung(DoubleDoubles(), _SEPARATE, True))
-_ARB = (Rung(Arbitrary(), Arbitrary(), False), Rung(Arbitrary(), Arbitrary(), True))
+_FAST = (Rung(Uniform(), (Uniform(), Doubles()), False), Rung(Doubles(), (Doubles(),), True))
+_PRECISE = tuple(Rung(DoubleDoubles(), (Doubles(),), turned) for turned in (False, True))
+_ARB = tuple(Rung(Arbitrary(), (Arbitrary(),), turned) for turned in (False, True))
 
 
 @dataclass(frozen=True)
@@ -105,8 +106,9 @@ def attempt(
         return None
 
     # A stiff direction can leak into a slack one, so that the box has to be wider after all.
-    for box in (radius, 16 * radius) if rung.turned else (radius,):
-        curvature = enclose_hessian(*problem, Region(point, box, directions), rung.hessian)
+    boxes = (radius, 16 * radius) if rung.turned else (radius,)
+    for box, arithmetic in product(boxes, rung.hessians):
+        curvature = enclose_hessian(*problem, Region(point, box, directions), arithmetic)
         with working_precision(ARB_BITS):
             hessian = turn.transpose() * arb_mat(curvature) * turn
             hessian += frame.transpose() * ridge * frame

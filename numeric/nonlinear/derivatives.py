@@ -23,6 +23,7 @@ from gradproof.numeric.balls.compiler import Compiler
 from gradproof.numeric.balls.double_doubles import DoubleDoubles, add
 from gradproof.numeric.balls.doubles import Doubles
 from gradproof.numeric.balls.program import Program
+from gradproof.numeric.balls.uniform import Uniform
 from gradproof.numeric.nonlinear.blocks import over_blocks
 from gradproof.numeric.nonlinear.derived import WEIGHT, columns_of
 from gradproof.numeric.rows import Chunk, Floats, Rows
@@ -121,7 +122,7 @@ def _summed(task: _Task, rows: Rows, arithmetic: Arithmetic[Any]) -> list[arb]:
 
 
 def _block_sums(task: _Task, arithmetic: Arithmetic[Any], block: Chunk) -> Ball:
-    if not isinstance(arithmetic, Doubles) and len(block) > _SLOW_BLOCK_ROWS:
+    if not isinstance(arithmetic, Uniform | Doubles) and len(block) > _SLOW_BLOCK_ROWS:
         starts = range(0, len(block), _SLOW_BLOCK_ROWS)
         pieces = (block[start : start + _SLOW_BLOCK_ROWS] for start in starts)
         return reduce(add, (_block_sums(task, arithmetic, piece) for piece in pieces))
@@ -136,7 +137,7 @@ def _block_sums(task: _Task, arithmetic: Arithmetic[Any], block: Chunk) -> Ball:
         row = columns_of(task.model, block)
         raise NotSmoothError({name: row[name][reached.argmin()] for name in row})
     # Only the rows out of this arithmetic's reach go on to a more careful one.
-    careful = Doubles(shared=False) if arithmetic == Doubles(shared=True) else Arbitrary()
+    careful = Doubles() if isinstance(arithmetic, Uniform) else Arbitrary()
     sums = _block_sums(task, careful, block[~reached])
     return add(sums, _block_sums(task, arithmetic, block[reached])) if reached.any() else sums
 

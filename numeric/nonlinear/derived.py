@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import sympy
 
-from gradproof.derive.errors import GradproofError
 from gradproof.derive.least_squares import model_derivation
 from gradproof.derive.model import Model
 from gradproof.derive.symbols import scalar
+from gradproof.numeric.balls.ball import column
 from gradproof.numeric.lambdify import vectorise_all
 from gradproof.numeric.rows import Chunk, Floats
 
@@ -39,8 +39,6 @@ class Derived:
 
     def __init__(self, model: Model, loss: str, ridge: bool, weighted: bool) -> None:
         derivation = model_derivation(model, loss, ridge=ridge, weighted=weighted)
-        if not derivation.checked:
-            raise GradproofError("A step of the derivation failed its check. Please report this.")
         self._model, self._params = model, [scalar(name) for name in model.params]
         names = dict.fromkeys((*model.inputs, model.target_column))
         self._columns = [*map(scalar, names), *([WEIGHT] if weighted else [])]
@@ -64,18 +62,29 @@ class Derived:
             for (first, second), bend in derivation.prediction_hessian.items()
             if bend != 0
         }
+        self._with_slopes: dict[tuple[int, ...], Callable[..., Any]] = {}
         self.bent_pairs = list(self._bends)
         """The pairs of parameters by which the prediction's second derivative is not zero."""
+        self.linear = self.linear_among(range(len(model.params)))
+
+    def linear_among(self, candidates: Iterable[int]) -> tuple[int, ...]:
+        """A set of parameters in which the prediction is linear, all at once."""
+        bent = {frozenset(pair) for pair in self.bent_pairs}
+        chosen: list[int] = []
+        for candidate in candidates:
+            if not any(frozenset((candidate, other)) in bent for other in (*chosen, candidate)):
+                chosen.append(candidate)
+        return tuple(chosen)
 
     def finish(self, point: Floats, totals: Floats, ridge: float, rows: int) -> Floats:
         """The cost and then the gradient, from the totals of the summands over all the rows."""
         return np.array(self._finish(*point, *totals, ridge, rows), dtype=np.float64)
 
-    def first_order(self, point: Floats, block: Chunk) -> Floats:
-        """A line for the residual, then one for each summand."""
+    def first_order(self, point: Floats, block: Chunk) -> list[Floats]:
+        """The residual on each row, then each summand."""
         return self._lines(self._first_order, point, block)
 
-    def second_order(self, point: Floats, block: Chunk) -> Floats:
+    def second_order(self, point: Floats, block: Chunk) -> list[Floats]:
         """The same, then the prediction's first derivatives and those of `bent_pairs`."""
         return self._lines(self._second_order, point, block)
 
@@ -84,15 +93,11 @@ class Derived:
         if which not in self._with_slopes:
             self._with_slopes[which] = self._per_row([self._slopes[k] for k in which])
         values = self._with_slopes[which](*points.T[..., None], *self._data(block))
-        return _stacked(values, (len(points), len(block)))
+        return np.array([np.broadcast_to(each, (len(points), len(block))) for each in values])
 
     def target(self, block: Chunk) -> Floats:
         target: Floats = self._target(block.target)[0]
         return target
-
-    @cached_property
-    def _with_slopes(self) -> dict[tuple[int, ...], Callable[..., Any]]:
-        return {}
 
     @cached_property
     def _target(self) -> Callable[..., Any]:
@@ -113,8 +118,8 @@ class Derived:
     def _data(self, block: Chunk) -> Iterable[Floats]:
         return columns_of(self._model, block).values()
 
-    def _lines(self, function: Callable[..., Any], point: Floats, block: Chunk) -> Floats:
-        return _stacked(function(*point, *self._data(block)), (len(block),))
+    def _lines(self, function: Callable[..., Any], point: Floats, block: Chunk) -> list[Floats]:
+        return [column(each, len(block)) for each in function(*point, *self._data(block))]
 
 
 @lru_cache(maxsize=32)
@@ -126,12 +131,11 @@ def _lambdified(formulas: list[sympy.Expr], arguments: list[sympy.Symbol]) -> Ca
     return vectorise_all([(formula, ()) for formula in formulas], arguments).function
 
 
-def _stacked(values: tuple[Any, ...], shape: tuple[int, ...]) -> Floats:
-    lines = np.empty((len(values), *shape))
-    for line, value in zip(lines, values, strict=True):
-        line[...] = value
-    # The derivative of x**b is written x**b·log x, which is 0·∞ at x = 0; a saturated sigmoid's
-    # is ∞/∞. Both stand for zero. The certificate does not rely on this.
-    if np.isnan(lines.min()):
-        lines[np.isnan(lines) & np.isfinite(lines[0])] = 0.0
-    return lines
+def mended(lines: list[Floats]) -> list[Floats]:
+    """With zero for each NaN on a row whose residual is finite.
+
+    The derivative of x**b is written x**b·log x, which is 0·∞ at x = 0, and a saturated sigmoid's
+    is ∞/∞. Both stand for zero. The certificate does not rely on this.
+    """
+    defined = np.isfinite(lines[0])
+    return [np.where(np.isnan(line) & defined, 0.0, line) for line in lines]

@@ -6,7 +6,7 @@ import numpy as np
 
 from gradproof.derive.errors import InputError, NotCertifiedError
 from gradproof.numeric.descent import Path
-from gradproof.numeric.nonlinear.derived import WEIGHT, columns_of
+from gradproof.numeric.nonlinear.derived import WEIGHT, columns_of, mended
 from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.nonlinear.local import Local, nonzero
 from gradproof.numeric.nonlinear.starts import Search
@@ -27,7 +27,7 @@ def undefined(landscape: Landscape, point: Floats, *, searched: bool) -> InputEr
 
     def first_undefined(chunk: Chunk) -> list[dict[str, float]]:
         with np.errstate(all="ignore"):
-            finite = np.isfinite(landscape.derived.first_order(point, chunk)).all(axis=0)
+            finite = np.isfinite(mended(landscape.derived.first_order(point, chunk))).all(axis=0)
         row = finite.argmin()
         return [] if finite[row] else [{k: v[row] for k, v in columns_of(model, chunk).items()}]
 
@@ -128,8 +128,7 @@ def _always_tied(sample: Landscape, end: Local) -> np.typing.NDArray[np.bool_]:
 
 
 def _is_saddle(end: Local) -> bool:
-    whitened = end.slope @ end.gauss_newton
-    if not np.isfinite(end.bend).all() or whitened @ whitened > 100 * end.noise:
+    if not (end.level and np.isfinite(end.bend).all()):
         return False
     sizes = nonzero(np.abs(end.point))
     return bool(

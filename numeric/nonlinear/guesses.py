@@ -5,6 +5,7 @@ row, the terms of a sum to cancel there or to be of like size, and so on, until 
 is left to take the value asked for. Many guesses are made at once, each on rows of its own.
 """
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
@@ -12,21 +13,28 @@ import sympy
 from sympy.core.relational import Relational
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
-from gradproof.derive.model import Model
+from gradproof.derive.symbols import scalar
 from gradproof.numeric.balls.compiler import Compiler
 from gradproof.numeric.balls.doubles import Doubles
 from gradproof.numeric.balls.program import Program
-from gradproof.numeric.rows import Chunk, Floats
+from gradproof.numeric.nonlinear.landscape import Landscape
+from gradproof.numeric.nonlinear.waves import strongest_frequencies
+from gradproof.numeric.rows import Floats
 
 
-def guesses(
-    model: Model, sample: Chunk, targets: Floats, known: dict[str, float], count: int
-) -> Floats:
+def guesses(landscape: Landscape, known: Mapping[str, float], count: int) -> Floats:
     """A row of parameters for each guess. Those in `known` are left as they are."""
-    guesser = _Guesser(dict(zip(model.inputs, sample.columns, strict=True)), len(sample), count)
+    model, guesser = landscape.model, _Guesser(landscape, count)
     guesser.values |= {name: np.full(count, value) for name, value in known.items()}
-    guesser.aim(model.prediction, targets[guesser.some_rows()])
+    guesser.aim(model.prediction, guesser.targets[guesser.some_rows()])
     return np.column_stack([guesser.values.get(name, np.ones(count)) for name in model.params])
+
+
+def value_of(expr: sympy.Expr, values: Mapping[str, Floats]) -> Floats:
+    arithmetic = Doubles()
+    inputs = {each.name: arithmetic.given(values[each.name]) for each in expr.free_symbols}
+    value: Floats = _program(expr).run(arithmetic, inputs)[0].middle
+    return value
 
 
 @lru_cache(maxsize=256)
@@ -36,8 +44,11 @@ def _program(expr: sympy.Expr) -> Program:
 
 
 class _Guesser:
-    def __init__(self, columns: dict[str, Floats], rows: int, count: int) -> None:
-        self._columns, self._rows, self._count = columns, rows, count
+    def __init__(self, landscape: Landscape, count: int) -> None:
+        sample = landscape.survey.sample
+        self._columns = dict(zip(landscape.model.inputs, sample.columns, strict=True))
+        self._rows, self._all_rows, self._count = len(sample), landscape.survey.rows, count
+        self.targets = landscape.derived.target(sample)
         self._random = np.random.default_rng(0)
         self.values: dict[str, Floats] = {}
 
@@ -61,7 +72,7 @@ class _Guesser:
         elif isinstance(expr, sympy.exp):
             self.aim(expr.exp, self._either(self._signed(0.2, 10), np.log(np.abs(wanted)), 0.8))
         elif isinstance(expr, TrigonometricFunction):
-            self.aim(expr.args[0], self._size(0.5, 2 * self._rows))
+            self._aim_angle(expr.args[0])
         for argument in reversed(expr.args):
             self.aim(argument, self._signed(0.2, 10))
 
@@ -95,6 +106,17 @@ class _Guesser:
         sign = np.sign(wanted) if exponent.is_odd else 1.0
         self.aim(base, sign * np.abs(wanted) ** (1 / self._somewhere(exponent)))
 
+    def _aim_angle(self, angle: sympy.Expr) -> None:
+        for name, times in self._columns.items():
+            rate = angle.diff(scalar(name))
+            if rate != 0 and not self._varies(rate):
+                peaks = strongest_frequencies(times, self.targets, self._all_rows)
+                rank = (len(peaks) * self._random.random(self._count) ** 2).astype(np.int64)
+                elsewhere = self._size(0.5, np.pi * len(np.unique(times))) / np.ptp(times)
+                self.aim(rate, self._either(peaks[rank], elsewhere, 0.5))
+                self.aim(angle.subs(scalar(name), 0), self._random.uniform(-3, 3, self._count))
+        self.aim(angle, self._size(0.5, 100))
+
     def _is_open(self, expr: sympy.Basic) -> bool:
         return any(
             each.name not in self.values and each.name not in self._columns
@@ -106,11 +128,10 @@ class _Guesser:
 
     def _somewhere(self, expr: sympy.Expr) -> Floats:
         """The value of a settled expression, for each guess on a row drawn anew."""
-        rows, arithmetic = self.some_rows(), Doubles(shared=False)
-        values = {name: each[rows] for name, each in self._columns.items()} | self.values
-        inputs = {each.name: arithmetic.given(values[each.name]) for each in expr.free_symbols}
-        value: Floats = _program(expr).run(arithmetic, inputs)[0].middle
-        return value
+        rows = self.some_rows()
+        return value_of(
+            expr, {name: each[rows] for name, each in self._columns.items()} | self.values
+        )
 
     def _either(self, first: Floats, second: Floats, chance: float) -> Floats:
         return np.where(self._random.random(self._count) < chance, first, second)

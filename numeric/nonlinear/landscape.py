@@ -1,8 +1,10 @@
 """The derived cost over a set of rows. Each new point takes one pass."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +12,15 @@ import numpy as np
 from gradproof.derive.losses import loss_named
 from gradproof.derive.model import Model
 from gradproof.numeric.balls import enclose
+from gradproof.numeric.balls.ball import column
 from gradproof.numeric.nonlinear.blocks import over_blocks
-from gradproof.numeric.nonlinear.derived import Derived, columns_of, derived_for, intercept_of
+from gradproof.numeric.nonlinear.derived import (
+    Derived,
+    columns_of,
+    derived_for,
+    intercept_of,
+    mended,
+)
 from gradproof.numeric.nonlinear.local import Local, column_norms, nonzero
 from gradproof.numeric.nonlinear.survey import Survey
 from gradproof.numeric.problem import Problem
@@ -93,6 +102,12 @@ class Landscape:
         self._known = [local, *self._known[:3]]
         return local
 
+    def beside(self, known: Local, step: Floats) -> Local:
+        """After a Newton step too short to change the cost or its curvature: this saves a pass."""
+        local = replace(known, point=known.point + step, slope=np.zeros(len(step)))
+        self._known = [local, *self._known[:3]]
+        return local
+
     def _totals(self, point: Floats) -> Floats:
         summarise = partial(over_blocks, partial(_totals, self._recipe, point), np.add)
         totals: Floats = self.problem.rows.reduce(summarise, np.add)
@@ -135,8 +150,9 @@ class Landscape:
 
 
 def _totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
-    totals: Floats = derived_for(*recipe).first_order(point, block)[1:].sum(axis=1)
-    return totals
+    lines = derived_for(*recipe).first_order(point, block)
+    totals = np.array([line.sum() for line in lines[1:]])
+    return np.sum(mended(lines)[1:], axis=1) if np.isnan(totals).any() else totals
 
 
 def _precise_totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
@@ -152,32 +168,43 @@ def _precise_totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
 
 def _sums(recipe: _Recipe, point: Floats, block: Chunk) -> _Sums:
     derived = derived_for(*recipe)
+    first, last = 1 + len(derived.summands), 1 + len(derived.summands) + len(point)
+    weight = column(1.0, len(block)) if block.weight is None else block.weight
+
+    def totals_of(lines: list[Floats]) -> Floats:
+        pull = lines[0] if block.weight is None else lines[0] * weight
+        summands = [line.sum() for line in lines[1:first]]
+        means = [line @ weight for line in lines[first:last]]
+        return np.array(
+            [pull @ lines[0], *summands, *means, *(line @ pull for line in lines[last:])]
+        )
+
     lines = derived.second_order(point, block)
-    first = 1 + len(derived.summands)
-    residual, slopes, bends = (
-        lines[0],
-        lines[first : first + len(point)],
-        lines[first + len(point) :],
-    )
-    pull, totals = residual, lines[: first + len(point)].sum(axis=1)
+    if np.isnan(totals := totals_of(lines)).any():
+        totals = totals_of(lines := mended(lines))
+    slopes = lines[first:last]
     if block.weight is not None:
-        pull, totals[first:] = residual * block.weight, slopes @ block.weight
-        slopes *= np.sqrt(block.weight)
-    totals[0] = pull @ residual
-    return _Sums(np.concatenate([totals, bends @ pull]), _triangle(slopes.T))
+        root = np.sqrt(weight)
+        slopes = [slope * root for slope in slopes]
+    return _Sums(totals, _factor(slopes))
+
+
+def _factor(columns: list[Floats]) -> Floats:
+    """Like `_triangle`, but by Cholesky's method where that is both faster and accurate enough."""
+    if len(columns[0]) > _LONG_BLOCK:
+        gram = np.zeros((len(columns), len(columns)))
+        for j, k in combinations_with_replacement(range(len(columns)), 2):
+            gram[j, k] = gram[k, j] = columns[j] @ columns[k]
+        with suppress(np.linalg.LinAlgError):
+            factor = np.asarray(np.linalg.cholesky(gram, upper=True))
+            if (factor.diagonal() > _INDEPENDENCE * np.sqrt(gram.diagonal())).all():
+                return factor
+    return _triangle(np.array(columns).T)
 
 
 def _triangle(matrix: Floats) -> Floats:
     """A square R with RᵀR = AᵀA, for A = `matrix`."""
     rows, size = matrix.shape
-    if rows > _LONG_BLOCK:
-        gram = np.vecdot(matrix.T[:, None], matrix.T)
-        try:
-            factor = np.linalg.cholesky(gram, upper=True)
-            if (factor.diagonal() > _INDEPENDENCE * np.sqrt(gram.diagonal())).all():
-                return factor.astype(np.float64)
-        except np.linalg.LinAlgError:
-            pass
     if rows < size:
         matrix = np.vstack([matrix, np.zeros((size - rows, size))])
     return np.asarray(np.linalg.qr(matrix, mode="r"))

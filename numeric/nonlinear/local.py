@@ -93,6 +93,12 @@ class Local:
         return float(blur * (self.residual_norm + blur) + 1e-12 * self.height)
 
     @property
+    def level(self) -> bool:
+        """Whether no step could lower the cost by more than rounding hides."""
+        whitened = self.slope @ self.gauss_newton
+        return bool(whitened @ whitened <= 100 * self.noise)
+
+    @property
     def arrived(self) -> bool:
         """Whether this looks like a minimum, closely enough to try for a proof."""
         return self.distance <= _ARRIVED

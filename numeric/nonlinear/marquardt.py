@@ -9,20 +9,23 @@ from gradproof.numeric.rows import Floats
 
 # The exact Hessian takes over once Gauss–Newton promises less than this share of the cost.
 _NEARLY_THERE = 0.02
+# A step changes a parameter by at most about this share, which keeps it from jumping over poles.
+_WIDEST, _MEMORY = 0.35, 0.7
 _MOST_SHRINKINGS = 40
 
 
 class Marquardt:
     """θ := θ − (JᵀJ + μD²)⁻¹∇E, with the damping μ chosen to keep ‖D·step‖ within a radius.
 
-    D measures each parameter against its own size. The parameters in `linear` are not damped, but
-    solved for afresh after each step (variable projection), which straightens curved valleys.
+    D measures each parameter against its own size. With `project`, those that enter linearly are
+    not damped, but solved for afresh after each step, which straightens curved valleys.
     """
 
-    def __init__(self, landscape: Landscape, goal: float, linear: tuple[int, ...] = ()) -> None:
-        self._landscape, self._goal, self._linear = landscape, goal, list(linear)
-        self._radius = 1.0
-        self._sizes: Floats | None = None
+    def __init__(self, landscape: Landscape, goal: float, *, project: bool) -> None:
+        self._landscape, self._goal = landscape, goal
+        self._linear = list(landscape.derived.linear) if project else []
+        self._radius = _WIDEST
+        self._units: Floats | None = None
         self._last_promise = np.inf
         self._stuck = False
 
@@ -36,7 +39,8 @@ class Marquardt:
         if self._settled(point, gradient):
             return point
         here = self._landscape.at(point)
-        there = self._newton_step(here, gradient) or self._damped_step(here, gradient)
+        self._units = units = self._measure(here)
+        there = self._newton_step(here, gradient, units) or self._damped_step(here, gradient, units)
         self._stuck = there is None
         return point if there is None else there.point
 
@@ -50,7 +54,7 @@ class Marquardt:
         # Once the cost can no longer tell points apart, only a shrinking gradient shows progress.
         return here.distance <= self._goal or not 0 < promise < self._last_promise / 2
 
-    def _newton_step(self, here: Local, gradient: Floats) -> Local | None:
+    def _newton_step(self, here: Local, gradient: Floats, units: Floats) -> Local | None:
         promise = _promise(here.gauss_newton, gradient)
         hidden = promise <= here.noise
         self._last_promise = promise if hidden else np.inf
@@ -58,15 +62,17 @@ class Marquardt:
             return None
         root = here.gauss_newton if here.newton is None else here.newton
         step = -root @ (gradient @ root)
-        if np.linalg.norm(step / self._units(here)) > self._radius and not hidden:
+        curved = np.delete(step / units, self._landscape.derived.linear)
+        if np.linalg.norm(curved) > self._radius and not hidden:
             return None
+        if hidden and self._goal > EPSILON and here.distance <= self._goal**0.5:
+            return self._landscape.beside(here, step)
         there = self._landscape.at(here.point + step)
         return there if there.height < here.height + hidden * 4 * here.noise else None
 
-    def _damped_step(self, here: Local, gradient: Floats) -> Local | None:
+    def _damped_step(self, here: Local, gradient: Floats, units: Floats) -> Local | None:
         # The linearised residual is R·step + offset, as far as a step can change it.
         offset = here.factor @ here.gauss_newton @ (gradient @ here.gauss_newton)
-        units = self._units(here)
         matrix = here.factor * units
         if self._linear:
             span = here.factor[:, self._linear]
@@ -81,32 +87,41 @@ class Marquardt:
             move = _within(self._radius, singular, reach)
             length = float(np.linalg.norm(move))
             promised = singular * move @ (reach - singular * move / 2)
-            there = self._projected(here.point - units * (move @ directions))
+            there = projected(
+                self._landscape, here.point - units * (move @ directions), self._linear
+            )
             gained = here.height - there.height
             if not gained > promised / 4:
                 self._radius = length / 4
             elif gained > promised * 3 / 4:
-                self._radius = max(self._radius, 2 * length)
+                self._radius = min(max(self._radius, 2 * length), _WIDEST)
             if gained > promised / 1e4:
                 return there
             if not promised > here.noise:
                 break
         return None
 
-    def _projected(self, point: Floats) -> Local:
-        there = self._landscape.at(point)
-        if not self._linear or there.height == np.inf:
-            return there
-        root, point = inverse_root(there.factor[:, self._linear]), point.copy()
-        point[self._linear] -= root @ (there.slope[self._linear] @ root)
-        return self._landscape.at(point)
-
-    def _units(self, here: Local) -> Floats:
-        """1/D. A parameter that starts at zero is measured by its effect on the residuals."""
-        if self._sizes is None:
+    def _measure(self, here: Local) -> Floats:
+        """1/D: each parameter's size, with a fading memory of it so that zero can be crossed."""
+        if self._units is None:
             effect = np.where(here.norms > 0, here.residual_norm / nonzero(here.norms), 1.0)
-            self._sizes = np.where(here.point == 0, effect, np.abs(here.point))
-        return np.maximum(self._sizes, np.abs(here.point))
+            return np.where(here.point == 0, effect, self._sizes(here))
+        return np.maximum(_MEMORY * self._units, self._sizes(here))
+
+    def _sizes(self, here: Local) -> Floats:
+        sizes, linear = np.abs(here.point), list(self._landscape.derived.linear)
+        sizes[linear] = here.scale[linear]
+        return sizes
+
+
+def projected(landscape: Landscape, point: Floats, linear: list[int]) -> Local:
+    """The best that the `linear` parameters can do while the others stay at `point`."""
+    there = landscape.at(point)
+    if not linear or there.height == np.inf:
+        return there
+    root, point = inverse_root(there.factor[:, linear]), point.copy()
+    point[linear] -= root @ (there.slope[linear] @ root)
+    return landscape.at(point)
 
 
 def _promise(root: Floats, gradient: Floats) -> float:

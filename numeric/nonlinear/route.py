@@ -10,7 +10,6 @@ from gradproof.numeric.descent import Path, Preconditioned, descend
 from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.nonlinear.local import EPSILON
 from gradproof.numeric.nonlinear.marquardt import Marquardt
-from gradproof.numeric.nonlinear.starts import linear_parameters
 from gradproof.numeric.rows import Floats
 
 Way = TypeVar("Way")
@@ -35,7 +34,9 @@ def minimise(landscape: Landscape, start: Floats) -> Path:
     return _first_to_arrive(
         landscape,
         leads,
-        lambda lead: joined(lead, Marquardt(landscape, _PASS_GOAL).run(lead.end, _MOST_PASSES)),
+        lambda lead: joined(
+            lead, Marquardt(landscape, _PASS_GOAL, project=False).run(lead.end, _MOST_PASSES)
+        ),
     )
 
 
@@ -46,11 +47,10 @@ def polish(landscape: Landscape, point: Floats, root: Floats) -> Path:
 
 
 def _descend(landscape: Landscape, start: Floats, goal: float, steps: int) -> Path:
-    linear = linear_parameters(landscape, range(len(start)))
     return _first_to_arrive(
         landscape,
-        dict.fromkeys([(), linear]),
-        lambda solved: Marquardt(landscape, goal, solved).run(start, steps),
+        (True, False) if landscape.derived.linear else (False,),
+        lambda project: Marquardt(landscape, goal, project=project).run(start, steps),
     )
 
 

@@ -120,7 +120,7 @@ def _start(landscape: Landscape, given: Mapping[str, float]) -> tuple[Floats, tu
         if sample.at(start).height == np.inf:
             raise diagnosis.undefined(landscape, start, searched=False)
         return start, ()
-    search = Search(sample, given)
+    search = Search(landscape, given)
     if (found := search.best()) is None:
         raise diagnosis.undefined(landscape, search.guesses[0], searched=True)
     return found, (f"Started from {diagnosis.assignments(names, found)}, found from the data.",)
@@ -128,7 +128,9 @@ def _start(landscape: Landscape, given: Mapping[str, float]) -> tuple[Floats, tu
 
 def _descend(landscape: Landscape, start: Floats, settings: Settings) -> Run:
     if settings.method == "preconditioned" and settings.steps is not None:
-        return Run(Marquardt(landscape, EPSILON).run(start, settings.steps, settle=False))
+        return Run(
+            Marquardt(landscape, EPSILON, project=True).run(start, settings.steps, settle=False)
+        )
     path = minimise(landscape, start)
     end = landscape.at(path.end)
     if end.height == np.inf:
@@ -150,7 +152,7 @@ def _minimum_near(landscape: Landscape, point: Floats, *, precise: bool = False)
 def _proved(landscape: Landscape, path: Path, *, refine: bool, precise: bool = False) -> _Minimum:
     """A certified minimum at the end of the path, which with `refine` may be taken further."""
     end = landscape.at(path.end)
-    if not end.arrived or end.newton is None:
+    if end.newton is None or not (end.arrived or end.level):
         raise diagnosis.failure(landscape, path)
     basis = end.newton
 
@@ -163,7 +165,7 @@ def _proved(landscape: Landscape, path: Path, *, refine: bool, precise: bool = F
         tight = proof is not None and (proof.enclosure.bound <= allowed).all()
         return _Minimum(path, proof) if proof is not None and tight else None
 
-    minimum = certified(path)
+    minimum = certified(path) if end.arrived else None
     if minimum is None and refine:
         minimum = certified(joined(path, polish(landscape, path.end, basis)))
     if minimum is None:

@@ -1,68 +1,57 @@
 """Find a start from the data: screen many guesses, and descend a little from the best few."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 import numpy as np
 import sympy
-from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from gradproof.derive.symbols import scalar
 from gradproof.numeric.descent import Path
-from gradproof.numeric.nonlinear.guesses import guesses
+from gradproof.numeric.nonlinear.guesses import guesses, value_of
 from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.nonlinear.local import Local, nonzero
-from gradproof.numeric.nonlinear.marquardt import Marquardt
+from gradproof.numeric.nonlinear.marquardt import Marquardt, projected
 from gradproof.numeric.nonlinear.survey import thinned
+from gradproof.numeric.nonlinear.waves import half_turns
 from gradproof.numeric.rows import Floats
 
 _SCREENING_ROWS, _BATCH = 200, 128
-_GUESSES_PER_PARAMETER, _MOST_GUESSES, _PERIODIC_GUESSES = 150, 1000, 4000
+_GUESSES_PER_PARAMETER, _MOST_GUESSES = 200, 1000
 _TRIAL_STEPS, _TRIAL_GOAL = 60, 1e-6
 # A true minimum is preferred to a slope that leads nowhere, unless it costs this much more.
 _HANDICAP = 1.02
 _ROUGHNESS = 1e-4
 
 
-def linear_parameters(landscape: Landscape, among: Iterable[int]) -> tuple[int, ...]:
-    """A set of parameters in which the prediction is linear, all at once."""
-    bent = {frozenset(pair) for pair in landscape.derived.bent_pairs}
-    chosen: list[int] = []
-    for candidate in among:
-        if not any(frozenset((candidate, other)) in bent for other in (*chosen, candidate)):
-            chosen.append(candidate)
-    return tuple(chosen)
-
-
 class Search:
     """The parameters that were not given are guessed, or solved for if they enter linearly."""
 
     def __init__(self, landscape: Landscape, given: Mapping[str, float]) -> None:
-        self._landscape, model = landscape, landscape.model
+        self._landscape, model = landscape.sampled, landscape.model
         missing = [k for k, name in enumerate(model.params) if name not in given]
-        self._linear = linear_parameters(landscape, missing)
+        self._linear = landscape.derived.linear_among(missing)
         self._guessed = [k for k in missing if k not in self._linear]
+        self._turns = half_turns(model)
         self._rows = thinned(landscape.survey.sample, _SCREENING_ROWS)
 
         count = min(_GUESSES_PER_PARAMETER * len(self._guessed), _MOST_GUESSES) or 1
-        symbols = [scalar(model.params[k]) for k in self._guessed]
-        if any(wave.has(*symbols) for wave in model.prediction.atoms(TrigonometricFunction)):
-            count = _PERIODIC_GUESSES
         known = {model.params[k]: 1.0 for k in self._linear} | dict(given)
-        targets = landscape.derived.target(self._rows)
-        self.guesses = guesses(model, self._rows, targets, known, count)
+        self.guesses = guesses(landscape, known, count)
 
     def best(self) -> Floats | None:
         """A rough fit in the deepest valley found, or None if no guess is defined on every row."""
         landscape = self._landscape
-        linear = linear_parameters(landscape, range(len(landscape.model.params)))
         trials: list[tuple[Local, Path]] = []
         for start in self._starts(trials):
-            path = Marquardt(landscape, _TRIAL_GOAL, linear).run(start, _TRIAL_STEPS)
+            path = Marquardt(landscape, _TRIAL_GOAL, project=True).run(start, _TRIAL_STEPS)
             if (end := landscape.at(path.end)).height < np.inf:
                 trials.append((end, path))
         if not trials:
             return None
         end, path = self._preferred(trials)
+        if (plainer := self._plainest(end)) is not end:
+            return plainer.point
         rough = 2 * end.height + _ROUGHNESS * landscape.survey.target.squares
         return next(point for point in path.points if landscape.at(point).height <= rough)
 
@@ -72,7 +61,8 @@ class Search:
         # In a sum of peaks or waves no guess is right about all of them, so each is guessed
         # afresh while the others are held at their best values so far.
         groups = self._groups()
-        for group in 2 * groups if len(groups) > 1 else ():
+        neighbours = [first + second for first, second in pairwise(groups)]
+        for group in groups + neighbours + groups if neighbours else ():
             if trials:
                 mixed = np.tile(self._preferred(trials)[0].point, (len(self.guesses), 1))
                 mixed[:, group] = self.guesses[:, group]
@@ -130,11 +120,32 @@ class Search:
         def height(end: Local) -> float:
             return end.height if end.arrived else _HANDICAP * end.height + 4 * end.noise
 
-        def oddness(trial: tuple[Local, Path]) -> tuple[int, float]:
-            point = trial[0].point
-            negative = 2 * (point[self._guessed] < 0).sum() + (point[list(self._linear)] < 0).sum()
-            return int(negative), float(np.abs(point[self._guessed]).sum())
+        tie = self._level_with(min(height(end) for end, _ in trials))
+        lowest = (trial for trial in trials if height(trial[0]) <= tie)
+        return min(lowest, key=lambda trial: self._oddness(trial[0].point))
 
-        lowest = min(height(end) for end, _ in trials)
-        tie = lowest * (1 + 1e-6) + 1e-12 * self._landscape.survey.target.squares
-        return min((trial for trial in trials if height(trial[0]) <= tie), key=oddness)
+    def _plainest(self, best: Local) -> Local:
+        """The same curve, with phases brought near zero and widths made positive where possible."""
+        model, tie = self._landscape.model, self._level_with(best.height)
+        for k in self._guessed:
+            point = best.point.copy()
+            if k in self._turns:
+                turn = abs(value_of(self._turns[k], dict(zip(model.params, point, strict=True))))
+                values = [point[k] % turn, point[k] % turn - turn]
+            else:
+                values = [-point[k]] if point[k] < 0 else []
+            for value in values:
+                point[k] = value
+                twin = projected(self._landscape, point.copy(), list(self._linear))
+                if twin.height <= tie and self._oddness(twin.point) < self._oddness(best.point):
+                    best = twin
+        return best
+
+    def _level_with(self, height: float) -> float:
+        return height * (1 + 1e-6) + 1e-12 * self._landscape.survey.target.squares
+
+    def _oddness(self, point: Floats) -> tuple[int, float]:
+        """Negative rates and widths count most, then negative amplitudes, then sheer size."""
+        signed = [k for k in self._guessed if k not in self._turns]
+        negative = 2 * (point[signed] < 0).sum() + (point[list(self._linear)] < 0).sum()
+        return int(negative), float(np.abs(point[self._guessed]).sum())

@@ -13,7 +13,9 @@ from gradproof.numeric.balls import Ball, enclose
 from gradproof.numeric.balls.arbitrary import Arbitrary, to_ball
 from gradproof.numeric.balls.compiler import Compiler
 from gradproof.numeric.balls.double_doubles import DoubleDoubles
-from gradproof.numeric.balls.doubles import LIBRARY_ERROR, Doubles
+from gradproof.numeric.balls.doubles import Doubles
+from gradproof.numeric.balls.library import LIBRARY_ERROR
+from gradproof.numeric.balls.uniform import Band, Uniform
 
 x, z = scalar("x"), scalar("z")
 TENTH = Rational(1, 10)
@@ -24,7 +26,7 @@ COMPOSITE = [
     *(Max(x, z, 1), Min(x / 10, z), sympy.sign(x - z), exp(-(x**2) / 2) / sqrt(2 * pi)),
     Piecewise((log(x), (x > 0) & (z < 1)), (z, (x < -1) | (z > 2)), (x * z, True)),
 ]
-ARITHMETICS = [Doubles(shared=True), Doubles(shared=False), DoubleDoubles(), Arbitrary()]
+ARITHMETICS = [Uniform(), Doubles(), DoubleDoubles(), Arbitrary()]
 
 
 @pytest.fixture(autouse=True)
@@ -47,7 +49,9 @@ def truth(expr):
 
 
 def as_ball(value, rows):
-    if hasattr(value, "middle"):
+    if isinstance(value, Band):
+        value = Ball((value.middle,), value.relative * np.abs(value.middle) + value.absolute)
+    elif hasattr(value, "middle"):
         value = Ball((value.middle,), value.radius)
     elif not isinstance(value, Ball):
         value = to_ball(value, 3)
