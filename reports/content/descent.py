@@ -1,0 +1,168 @@
+"""Pictures of descent. Every path here is run, with the derived gradient, on the reader's data."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gradproof.reports.content.study import Study, method_of, straight_line
+from gradproof.reports.document import Block, Section, figure, paragraph, say, text
+from gradproof.reports.figures.chart import BLUE, ORANGE, PURPLE
+from gradproof.reports.figures.data_charts import evenly
+from gradproof.reports.figures.descent_charts import ContourMap, Trail, excess_chart, tangent_chart
+from gradproof.reports.figures.landscape import Landscape
+from gradproof.reports.wording import MINUS, numeral, shortened
+
+_STEPS_COMPARED = 3
+_STEPS_DIVERGING = 10
+_POINTS_OF_THE_FIT = 300
+_NAME_LENGTH = 14
+
+
+def contour_map(study: Study, landscape: Landscape) -> ContourMap | None:
+    return ContourMap(landscape, _labels(study, landscape)) if len(landscape.start) == 2 else None
+
+
+def descent_section(study: Study, landscape: Landscape, contours: ContourMap | None) -> Section:
+    start = "the fit's starting point" if landscape.start.any() else "zero"
+    blocks = [
+        paragraph(
+            r"Plain descent repeats one move: every parameter goes down its own derivative, times "
+            r"the learning rate $\alpha$. Each path below was run from {}, on this data, with the "
+            "gradient derived above.{}",
+            start,
+            _units(study, landscape),
+        ),
+        *_shape(study, landscape, contours),
+        paragraph(
+            r"{} descent is stable for $0 < \alpha < 2/\lambda_{\max}$, which here is {}. "
+            r"($\lambda_{\max}$ is the Hessian's largest eigenvalue: the sharpest curvature.)",
+            "Near this local minimum," if study.fit.local else "On this cost,",
+            numeral(landscape.limit, 4),
+        ),
+        *_rates(landscape, contours),
+        *_order_of_updates(landscape, contours),
+    ]
+    return Section(text("Watching the descent"), blocks)
+
+
+def _labels(study: Study, landscape: Landscape) -> list[str]:
+    names = {name: name for name in study.fit.params}
+    if (line := straight_line(study.fit)) and study.fit.model is None:
+        names[line[0]] = "slope"
+    return [
+        f"{shortened(name, _NAME_LENGTH)}, rescaled" if row[place] != 1 or moved else name
+        for place, (name, row, moved) in enumerate(
+            zip(names.values(), landscape.basis, _moved(landscape), strict=True)
+        )
+    ]
+
+
+def _moved(landscape: Landscape) -> list[bool]:
+    """Which parameters change their meaning when a column is shifted."""
+    return [int((row != 0).sum()) > 1 for row in landscape.basis]
+
+
+def _units(study: Study, landscape: Landscape) -> str:
+    if not landscape.rescaled:
+        return ""
+    fit, line = study.fit, straight_line(study.fit)
+    if line and fit.intercept_name is not None:
+        names = list(fit.params)
+        slope, constant = names.index(line[0]), names.index(fit.intercept_name)
+        scale = 1 / landscape.basis[slope, slope]
+        shift = -landscape.basis[constant, slope] * scale
+        moved = f"({line[1]} {MINUS if shift > 0 else '+'} {numeral(abs(shift), 13)})"
+        change = f"{line[1]} is replaced by {moved if shift else line[1]}"
+        change += f"/{numeral(scale)}" * (numeral(scale) != "1")
+    elif fit.local or fit.intercept_name is None:
+        change = "each parameter is rescaled to give the cost the same curvature along all of them"
+    else:
+        change = "each term is shifted and scaled to a size near one"
+    return (
+        " In the data's own units the cost is a valley too narrow for any one rate to suit, so in "
+        f"this section {change}. That changes the path, but not the fitted model."
+    )
+
+
+def _shape(study: Study, landscape: Landscape, contours: ContourMap | None) -> list[Block]:
+    fit = study.fit
+    names, labels = list(fit.params), _labels(study, landscape)
+    slopes = [place for place, name in enumerate(names) if name != fit.intercept_name] or [0]
+    place = max(slopes, key=lambda k: abs(landscape.bottom[k]))
+    charts = [tangent_chart(landscape, place, labels[place])]
+    caption = say(
+        "The tangent's slope is the derivative{}. It flattens towards the minimum, which is why "
+        "steps shrink by themselves.",
+        ", with the rest of the fit held at its best" * (len(names) > 1),
+    )
+    if contours is not None:
+        history = study.run.solution.history
+        own = landscape.points(history[evenly(len(history), _POINTS_OF_THE_FIT)])
+        plain = landscape.together(landscape.good_rate, landscape.steps)
+        charts.append(
+            contours.chart(
+                "Contours of the cost",
+                Trail(plain, f"plain, {_alpha(landscape.good_rate)}"),
+                Trail(own, f"this fit ({fit.method})", PURPLE, dashed=True),
+            )
+        )
+        caption += say(
+            " On the contours, darker is lower and the star is the minimum. The solid path is {} "
+            "steps of plain descent; the dashed one is the {} that gave the answer.",
+            str(landscape.steps),
+            method_of(fit),
+        )
+    return figure(charts, caption)
+
+
+def _rates(landscape: Landscape, contours: ContourMap | None) -> list[Block]:
+    small, good = float(f"{landscape.good_rate / 40:.1g}"), landscape.good_rate
+    large = float(f"{1.04 * landscape.limit:.3g}")
+    runs = [("too small", small, BLUE), ("good", good, ORANGE), ("too large", large, PURPLE)]
+    trails, charts = [], []
+    for name, rate, colour in runs:
+        points = landscape.together(rate, landscape.steps)
+        trails.append(Trail(points, name, colour))
+        if contours is not None:
+            drawn = points[: _STEPS_DIVERGING + 1] if rate == large else points
+            trail = Trail(drawn, f"{len(drawn) - 1} steps", colour)
+            charts.append(contours.chart(f"{name.capitalize()}: {_alpha(rate)}", trail))
+    return figure(
+        [*charts, excess_chart(landscape, "The cost by step", *trails)],
+        text(
+            f"Plain descent at three rates. At {_alpha(small)} it crawls. At {_alpha(good)} it "
+            f"closes in faster. At {_alpha(large)}, just past the limit, the steps overshoot, and "
+            "it cannot settle at the minimum."
+        ),
+    )
+
+
+def _order_of_updates(landscape: Landscape, contours: ContourMap | None) -> list[Block]:
+    if len(landscape.start) == 1:
+        return []
+    rate = landscape.good_rate
+
+    def trails(steps: int) -> tuple[Trail, Trail]:
+        return (
+            Trail(landscape.together(rate, steps), "simultaneous"),
+            Trail(landscape.one_at_a_time(rate, steps), "one at a time", PURPLE, dashed=True),
+        )
+
+    charts = [excess_chart(landscape, "The cost by step", *trails(landscape.steps))]
+    if contours is not None:
+        first = trails(_STEPS_COMPARED)
+        close_up = replace(contours, close_up=np.vstack([trail.points for trail in first]))
+        charts.insert(0, close_up.chart(f"The first {_STEPS_COMPARED} steps, close up", *first))
+    return figure(
+        charts,
+        text(
+            "Gradient descent works out every derivative before it changes any parameter. Updating "
+            "one at a time lets later derivatives see the new values. That is another method: it "
+            "may well reach the same minimum, even sooner, so a right answer does not show that a "
+            f"loop is gradient descent. Both use {_alpha(rate)}."
+        ),
+    )
+
+
+def _alpha(rate: float) -> str:
+    return f"α\u00a0=\u00a0{numeral(rate)}"

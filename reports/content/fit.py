@@ -1,0 +1,81 @@
+"""The report on a fit: the answer first, then how it was found, then why it can be trusted."""
+
+from gradproof.derive.story.document import listed
+from gradproof.numeric.result import Fit
+from gradproof.numeric.tables.names import counted
+from gradproof.reports.content.answer import answer_section
+from gradproof.reports.content.arithmetic import arithmetic_sections
+from gradproof.reports.content.data import data_figures, data_section, residual_sections
+from gradproof.reports.content.derivation import checks, code_section, story_sections
+from gradproof.reports.content.descent import contour_map, descent_section
+from gradproof.reports.content.notebook_cells import rerun_section
+from gradproof.reports.content.proof import proof_section
+from gradproof.reports.content.slider import slider_sections
+from gradproof.reports.content.study import Study, derivation_of, response_of, slopes_of
+from gradproof.reports.content.symbols import symbol_key
+from gradproof.reports.document import Block, Document, Section, Text, paragraph, say, text
+from gradproof.reports.figures.landscape import survey
+
+_NAMES_IN_A_TITLE = 3
+
+
+def fit_document(fit: Fit) -> Document:
+    derivation = derivation_of(fit)
+    derived = Section(
+        text("The derivation"),
+        [*symbol_key(fit, derivation), checks(derivation), *story_sections(derivation)],
+    )
+    blocks: list[Block]
+    if fit.run is None:
+        absent = paragraph(
+            "This fit was stored and loaded again, so it no longer has its data. Its numbers and "
+            "bounds are as they were saved. For pictures, fit the data again."
+        )
+        blocks = [
+            answer_section(fit, derivation, [absent]),
+            derived,
+            proof_section(fit),
+            data_section(fit),
+        ]
+        return Document(_title(fit), _subtitle(fit), [*blocks, code_section(derivation)])
+
+    study = Study(fit, fit.run, derivation)
+    landscape = survey(fit.run.solution) if study.cheap_to_evaluate else None
+    blocks = [
+        answer_section(fit, derivation, data_figures(study)),
+        derived,
+        *arithmetic_sections(study),
+    ]
+    if landscape is not None:
+        contours = contour_map(study, landscape)
+        blocks.append(descent_section(study, landscape, contours))
+        blocks += slider_sections(study, landscape, contours)
+    blocks += [
+        proof_section(fit, study),
+        *residual_sections(study),
+        data_section(fit),
+        code_section(derivation),
+        rerun_section(study, landscape),
+    ]
+    return Document(_title(fit), _subtitle(fit), blocks)
+
+
+def _title(fit: Fit) -> str:
+    inputs = slopes_of(fit) if fit.model is None else fit.inputs
+    if not inputs:
+        return f"Fitting {response_of(fit)}"
+    names = (
+        "".join(listed(inputs))
+        if len(inputs) <= _NAMES_IN_A_TITLE
+        else counted(len(inputs), "feature")
+    )
+    return f"Predicting {response_of(fit)} from {names}"
+
+
+def _subtitle(fit: Fit) -> Text:
+    kind = [
+        *["weighted"] * fit.weighted,
+        *["nonlinear"] * fit.local,
+        "ridge" if fit.ridge else "least-squares",
+    ]
+    return say("A {} fit to {}, by gradproof.", " ".join(kind), counted(fit.rows, "row"))

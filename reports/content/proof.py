@@ -1,0 +1,88 @@
+"""Descent's answer beside the closed form, with the proven bounds."""
+
+import numpy as np
+
+from gradproof.numeric.digits import bound_as_printed
+from gradproof.numeric.result import Fit
+from gradproof.numeric.tables.names import counted
+from gradproof.reports.content.study import Study, method_of
+from gradproof.reports.document import Block, Section, Table, figure, paragraph, say, text
+from gradproof.reports.figures.data_charts import evenly
+from gradproof.reports.figures.descent_charts import Trail, cost_chart
+from gradproof.reports.wording import in_full, numeral, typeset
+
+_MOST_POINTS = 200
+_MOST_PASSES = 12
+
+
+def proof_section(fit: Fit, study: Study | None = None) -> Section:
+    how = (
+        "A nonlinear model has no closed form. Instead, an interval test looks for a small box "
+        "around these values that holds exactly one strict local minimum. Each error bound is the "
+        "furthest that this local minimum can be from the value shown."
+        if fit.local
+        else "The closed form does not supply the answer; it judges it. Each error bound is the "
+        "furthest that the exact solution of the normal equations can be from the value that "
+        "descent reached, with every rounding counted."
+    )
+    blocks: list[Block] = [
+        paragraph(
+            "The fit took {} of {} and ended at a cost of {}. {}",
+            counted(fit.steps, "step"),
+            method_of(fit),
+            numeral(fit.cost),
+            how,
+        ),
+        _bounds(fit),
+    ]
+    if fit.against_floor:
+        blocks.append(
+            paragraph(
+                "As good as zero: {}. Such a parameter has no leading digits to speak of, so its "
+                "digits count from a thousandth of the size at which it would move the prediction "
+                "by the target's standard deviation.",
+                ", ".join(fit.against_floor),
+            )
+        )
+    if fit.fractions:
+        exact = [[text(name), text(typeset(str(value)))] for name, value in fit.fractions.items()]
+        blocks += [
+            paragraph("With the data's decimals taken as typed, the minimum is exactly here:"),
+            Table([text("Parameter"), text("Exact value")], exact, "lp"),
+        ]
+    if study is not None and fit.steps:
+        blocks += _progress(study)
+    title = "The proof of a local minimum" if fit.local else "Descent beside the closed form"
+    return Section(text(title), blocks)
+
+
+def _bounds(fit: Fit) -> Table:
+    closed = None if fit.run is None or fit.local else fit.run.solution.minimiser
+    columns = {
+        "Parameter": list(fit.params),
+        "Descent": [in_full(value) for value in fit.params.values()],
+        "Closed form": [] if closed is None else [in_full(value) for value in closed.tolist()],
+        "Error bound": [
+            typeset(bound_as_printed(value, fit.error_bound[name]))
+            for name, value in fit.params.items()
+        ],
+        "Digits proven": [str(fit.digits[name]) for name in fit.params],
+    }
+    shown = {header: cells for header, cells in columns.items() if cells}
+    rows = [list(map(text, row)) for row in zip(*shown.values(), strict=True)]
+    return Table(list(map(text, shown)), rows, "l" + "r" * (len(shown) - 1))
+
+
+def _progress(study: Study) -> list[Block]:
+    solution = study.run.solution
+    kept = evenly(len(solution.history), _MOST_POINTS if study.cheap_to_evaluate else _MOST_PASSES)
+    points, steps = solution.history[kept], solution.history_steps[kept].astype(float)
+    costs = np.array([solution.surface.cost(point) for point in points])
+    chart = cost_chart("The fit's own descent", steps, costs, Trail(points, method_of(study.fit)))
+    caption = say("The cost by step, in the run that gave the answer above.")
+    if study.fit.method == "preconditioned" and not study.fit.local:
+        caption += say(
+            " On a quadratic cost, a preconditioned step is a step of Newton's method: the first "
+            "reaches the minimum, and any others remove rounding error."
+        )
+    return figure([chart], caption)

@@ -1,0 +1,39 @@
+"""Which document a result gets."""
+
+from typing import TYPE_CHECKING, TypeAlias
+
+import numpy as np
+
+from gradproof.derive.derivation import Derivation
+from gradproof.derive.errors import InputError
+from gradproof.numeric.result import Fit
+from gradproof.reports.content.derivation import derivation_document
+from gradproof.reports.content.fit import fit_document
+from gradproof.reports.document import Document
+
+if TYPE_CHECKING:
+    from gradproof.verify import StepsVerdict, Verdict
+
+Subject: TypeAlias = "Derivation | Fit | Verdict | StepsVerdict"
+
+
+def document_for(subject: Subject) -> Document:
+    if isinstance(subject, Derivation):
+        return derivation_document(subject)
+    if isinstance(subject, Fit):
+        # Descent is made to diverge on purpose. A chart that overflows is left out.
+        with np.errstate(all="ignore"):
+            return fit_document(subject)
+
+    # The verifier takes a while to load, and other reports do not need it.
+    from gradproof.reports.content.verdict import steps_document, verdict_document
+    from gradproof.verify import StepsVerdict, Verdict
+
+    if isinstance(subject, StepsVerdict):
+        return steps_document(subject)
+    if isinstance(subject, Verdict):
+        return verdict_document(subject)
+    raise InputError(
+        f"Cannot write a report on a {type(subject).__name__}. Pass the result of derive, fit, "
+        "verify, verify_steps or check_gradient first, and the file's name second."
+    )

@@ -1,0 +1,104 @@
+"""A chart as data. Only `drawing` knows how it is drawn."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gradproof.numeric.rows import Floats
+
+# These stay distinct under the common kinds of colour blindness.
+BLUE, ORANGE, PURPLE, GREY, INK = "#1f6fb2", "#e2660c", "#7b4fa6", "#9aa3ad", "#24292f"
+
+# Every chart has one size, in points, so that charts tile, and fit a phone without shrinking.
+WIDTH, HEIGHT = 240.0, 208.0
+LEFT, RIGHT, TOP, BOTTOM = 46.0, 230.0, 34.0, 176.0
+
+_MARGIN = 0.06
+_LARGEST, _NARROWEST = 1e300, 1e-280
+
+
+@dataclass(frozen=True)
+class Axis:
+    label: str
+    low: float
+    high: float
+    log: bool = False
+    whole: bool = False
+    """Whether ticks fall on whole numbers only."""
+    names: Sequence[str] = ()
+    """Labels for the places 0, 1, 2, …, instead of numbers."""
+
+    @classmethod
+    def around(cls, label: str, *values: ArrayLike) -> "Axis":
+        """An axis that holds all the values, with a margin."""
+        joined = np.concatenate([np.ravel(part) for part in values])
+        low, high = float(joined.min()), float(joined.max())
+        margin = _MARGIN * (high - low)
+        if margin <= 1e-14 * abs(high):
+            margin = _MARGIN * abs(high) or 1.0
+        return cls(label, low - margin, high + margin)
+
+    @property
+    def drawable(self) -> bool:
+        return -_LARGEST < self.low < self.high < _LARGEST and (
+            self.high - self.low > max(_NARROWEST, 1e-14 * abs(self.high))
+        )
+
+
+@dataclass(frozen=True)
+class Dots:
+    x: ArrayLike
+    y: ArrayLike
+    colour: str = BLUE
+    label: str = ""
+    star: bool = False
+
+
+@dataclass(frozen=True)
+class Line:
+    """A NaN lifts the pen."""
+
+    x: ArrayLike
+    y: ArrayLike
+    colour: str = ORANGE
+    label: str = ""
+    width: float = 1.6
+    dashed: bool = False
+    beaded: bool = False
+    live: bool = False
+    """Whether the slider redraws it."""
+
+
+@dataclass(frozen=True)
+class Contours:
+    x: Floats
+    y: Floats
+    heights: Floats
+    levels: Floats
+
+
+@dataclass(frozen=True)
+class Bars:
+    """Horizontal bars at the places 0, 1, 2, …, with error bars if `errors` is given."""
+
+    lengths: Floats
+    errors: Floats | None = None
+
+
+Mark: TypeAlias = Dots | Line | Contours | Bars
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    x: Axis
+    y: Axis
+    marks: Sequence[Mark]
+
+    @property
+    def drawable(self) -> bool:
+        """False where the numbers have overflowed or underflowed."""
+        return self.x.drawable and self.y.drawable

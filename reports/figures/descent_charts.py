@@ -1,0 +1,126 @@
+"""Charts of the cost and of descents on it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from gradproof.numeric.rows import Floats
+from gradproof.reports.figures.chart import BLUE, INK, ORANGE, Axis, Chart, Contours, Dots, Line
+from gradproof.reports.figures.landscape import Landscape
+
+_GRID = 49
+_BANDS = 11
+_DECADES_SHOWN = 10
+_MOST_BEADS = 160
+
+
+@dataclass(frozen=True)
+class Trail:
+    """A descent that was run, and how to draw it."""
+
+    points: Floats
+    label: str = ""
+    colour: str = ORANGE
+    dashed: bool = False
+    live: bool = False
+
+    def line(self, x: Floats, y: Floats) -> Line:
+        beaded = len(x) <= _MOST_BEADS
+        return Line(x, y, self.colour, self.label, 1.1, self.dashed, beaded, self.live)
+
+
+@dataclass(frozen=True)
+class ContourMap:
+    """The cost over two parameters. Charts made from one map share their axes."""
+
+    landscape: Landscape
+    labels: Sequence[str]
+    close_up: Floats | None = None
+    """Points to zoom in on."""
+
+    @cached_property
+    def axes(self) -> tuple[Axis, Axis]:
+        """Room for the start, the minimum, and the widest swing of a stable descent."""
+        landscape, seen = self.landscape, self.close_up
+        if seen is None:
+            swing = landscape.together(0.95 * landscape.limit, 3)
+            swing = swing[landscape.excess(swing) <= landscape.excess(swing[:1])]
+            seen = np.vstack([swing, landscape.bottom])
+        margins = np.maximum(0.25 * np.ptp(seen, axis=0), 0.05 * np.ptp(seen, axis=0).max())
+        lows, highs = seen.min(axis=0) - margins, seen.max(axis=0) + margins
+        across, up = map(Axis, self.labels, lows.tolist(), highs.tolist())
+        return across, up
+
+    @cached_property
+    def contours(self) -> Contours:
+        x, y = (np.linspace(axis.low, axis.high, _GRID) for axis in self.axes)
+        grid = np.stack(np.meshgrid(x, y), axis=-1).reshape(-1, 2)
+        # The root of a quadratic grows evenly, so its contours are evenly spaced and smooth.
+        heights = np.sqrt(np.maximum(self.landscape.excess(grid), 0))
+        top = np.quantile(heights[np.isfinite(heights)], 0.9)
+        levels = top * np.linspace(0, 1, _BANDS + 1) ** 1.5
+        return Contours(x, y, heights.reshape(_GRID, _GRID), levels)
+
+    def chart(self, title: str, *trails: Trail) -> Chart:
+        x, y = self.landscape.bottom
+        paths = (trail.line(*trail.points.T) for trail in trails)
+        return Chart(title, *self.axes, [self.contours, *paths, Dots([x], [y], INK, star=True)])
+
+
+def excess_chart(landscape: Landscape, title: str, *trails: Trail) -> Chart:
+    """On a logarithmic scale, steady convergence is a straight line."""
+    first = float(landscape.excess(landscape.start[None])[0])
+    floor = first / 10**_DECADES_SHOWN
+    excesses = [np.maximum(landscape.excess(trail.points), floor / 10) for trail in trails]
+    low = max(floor, min(float(np.nanmin(excess)) for excess in excesses) / 3)
+    high = min(1e3 * first, max(float(np.nanmax(excess)) for excess in excesses)) * 3
+    lines = [
+        Line(np.arange(len(excess)), excess, trail.colour, trail.label, dashed=trail.dashed)
+        for trail, excess in zip(trails, excesses, strict=True)
+    ]
+    return Chart(
+        title,
+        Axis("step", 0, max(map(len, excesses)) - 1, whole=True),
+        Axis("cost above its minimum", min(low, first / 30), high, log=True),
+        lines,
+    )
+
+
+def cost_chart(
+    title: str, steps: Floats, costs: Floats, trail: Trail, headroom: float = 1
+) -> Chart:
+    highest = headroom * float(np.nanmax(costs))
+    across = Axis("step", -0.04 * steps[-1], 1.04 * steps[-1], whole=True)
+    return Chart(title, across, Axis.around("cost", 0, highest), [trail.line(steps, costs)])
+
+
+def tangent_chart(landscape: Landscape, place: int, label: str) -> Chart:
+    """The cost along one parameter, with the others at their best values."""
+    best = float(landscape.bottom[place])
+    reach = abs(best - float(landscape.start[place])) or 1.0
+    if landscape.solution.bounds.local:
+        # A nonlinear cost is bowl-shaped only near its minimum.
+        rise = float(landscape.excess(landscape.start[None])[0])
+        reach = min(reach, np.sqrt(2 * rise / landscape.hessian[place, place]))
+
+    def point(value: float) -> Floats:
+        return np.where(np.arange(len(landscape.bottom)) == place, value, landscape.bottom)
+
+    values = best + reach * np.linspace(-1.15, 1.15, 61)
+    costs = np.array([landscape.cost(point(value)) for value in values])
+    touch = best - 0.6 * reach * np.sign(best or 1)
+    height, slope = landscape.cost(point(touch)), landscape.gradient(point(touch))[place]
+    offsets = 0.42 * reach * np.array([-1, 1])
+    return Chart(
+        "The cost along one parameter" if len(landscape.bottom) > 1 else "The cost",
+        Axis.around(label, values),
+        Axis.around("cost", costs[np.isfinite(costs)], height + slope * offsets),
+        [
+            Line(values, costs, BLUE, "cost"),
+            Line(touch + offsets, height + slope * offsets, ORANGE, "tangent", 1.3),
+            Dots([touch], [height], ORANGE),
+            Dots([best], [landscape.cost(landscape.bottom)], INK, "minimum", star=True),
+        ],
+    )

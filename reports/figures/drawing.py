@@ -1,0 +1,198 @@
+"""Draw charts with Matplotlib, the same way whatever the caller's settings are."""
+
+import io
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Literal
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
+
+from gradproof.reports.figures import chart as layout
+from gradproof.reports.figures.chart import Bars, Chart, Contours, Dots, Line, Mark
+from gradproof.reports.figures.ticks import ticks
+from gradproof.reports.wording import columns, printable
+
+Picture = Literal["svg", "pdf", "png"]
+
+FONT = "DejaVu Sans"
+FONT_FOLDER = Path(matplotlib.get_data_path(), "fonts", "ttf")
+# DejaVu has no Chinese, Japanese or Korean.
+_FALLBACK_FONTS = (
+    "Noto Sans CJK SC",
+    "Droid Sans Fallback",
+    "Hiragino Sans",
+    "Microsoft YaHei",
+    "Arial Unicode MS",
+)
+_MUTED = "#57606a"
+_STYLE = {
+    "font.size": 7.5,
+    "text.color": layout.INK,
+    "text.parse_math": False,
+    "axes.edgecolor": layout.GREY,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "lines.solid_capstyle": "round",
+    "svg.fonttype": "none",
+    "svg.hashsalt": "gradproof",
+}
+_NO_DATES: dict[Picture, dict[str, None]] = {
+    "svg": dict.fromkeys(("Date", "Creator", "Format", "Type")),
+    "pdf": dict.fromkeys(("CreationDate", "Creator", "Producer")),
+    "png": {"Software": None},
+}
+_POINTS_PER_INCH = 72
+_POINTS_PER_LETTER = 4.4
+_PNG_DPI = 170
+# Matplotlib has one set of settings for the whole process, so drawings take turns with it.
+_TURN = threading.Lock()
+
+
+def draw(chart: Chart, kind: Picture) -> bytes:
+    with _our_settings(kind):
+        size = (layout.WIDTH / _POINTS_PER_INCH, layout.HEIGHT / _POINTS_PER_INCH)
+        figure = Figure(figsize=size)
+        axes = _frame(figure, chart)
+        for mark in chart.marks:
+            _draw_mark(axes, mark)
+        _legend(figure, axes)
+        picture = io.BytesIO()
+        figure.savefig(picture, format=kind, dpi=_PNG_DPI, metadata=_NO_DATES[kind])
+    if kind == "svg":
+        # The reader's machine may lack our font. Others are narrower, so nothing collides.
+        return picture.getvalue().replace(
+            f": '{FONT}'".encode(), f": '{FONT}', sans-serif".encode()
+        )
+    return picture.getvalue()
+
+
+def font_for(letter: str) -> FontProperties | None:
+    """The first of our fonts that has this letter."""
+    with _our_settings("pdf"):
+        for name in _installed_fonts():
+            path = findfont(FontProperties(family=[name]))
+            if get_font(path).get_char_index(ord(letter)):
+                return FontProperties(fname=path)
+    return None
+
+
+def _installed_fonts() -> list[str]:
+    installed = fontManager.get_font_names()
+    return [FONT, *(name for name in _FALLBACK_FONTS if name in installed)]
+
+
+@contextmanager
+def _our_settings(kind: Picture) -> Iterator[None]:
+    # In an SVG, text stays text, and the viewer finds its own fallbacks.
+    fonts = [FONT] if kind == "svg" else _installed_fonts()
+    settings: Any = {**matplotlib.rcParamsDefault, **_STYLE, "font.family": fonts}
+    del settings["backend"]
+    with (
+        _TURN,
+        matplotlib.rc_context(settings),
+        warnings.catch_warnings(),
+        np.errstate(all="ignore"),
+    ):
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+def _frame(figure: Figure, chart: Chart) -> Axes:
+    across, up = ticks(chart.x), ticks(chart.y)
+    widest = max(map(columns, up.texts), default=0) * _POINTS_PER_LETTER
+    left = max(layout.LEFT, widest + 10) if chart.y.names else layout.LEFT
+    axes = figure.add_axes(
+        (
+            left / layout.WIDTH,
+            1 - layout.BOTTOM / layout.HEIGHT,
+            (layout.RIGHT - left) / layout.WIDTH,
+            (layout.BOTTOM - layout.TOP) / layout.HEIGHT,
+        ),
+        xticks=[],
+        yticks=[],
+    )
+    if chart.y.log:
+        axes.set_yscale("log")
+        axes.minorticks_off()
+    axes.tick_params(
+        color=layout.GREY, labelcolor=_MUTED, labelsize=7, length=2.5, width=0.6, pad=2
+    )
+    axes.set_xticks(across.places, across.texts)
+    axes.set_yticks(up.places, [printable(label) for label in up.texts])
+    axes.set(xlim=(chart.x.low, chart.x.high), ylim=(chart.y.low, chart.y.high))
+
+    def write(x: float, y: float, words: str, **style: Any) -> None:
+        figure.text(x / layout.WIDTH, 1 - y / layout.HEIGHT, printable(words), **style)
+
+    write(4, 12, chart.title, size=8.5, weight="bold", family=FONT)
+    write((left + layout.RIGHT) / 2, layout.BOTTOM + 25, across.label, ha="center")
+    write(
+        max(left - widest - 10, 9),
+        (layout.TOP + layout.BOTTOM) / 2,
+        up.label,
+        ha="center",
+        rotation=90,
+        rotation_mode="anchor",
+    )
+    return axes
+
+
+def _draw_mark(axes: Axes, mark: Mark) -> None:
+    match mark:
+        case Dots(x, y, colour, label, star=True):
+            axes.plot(x, y, "*", color=colour, label=label, ms=9, mec="white", mew=0.5, zorder=4)
+        case Dots(x, y, colour, label):
+            crowded = np.size(x) > 150
+            size, opacity = (2.4, 0.45) if crowded else (4.2, 0.9)
+            axes.plot(x, y, "o", color=colour, label=label, ms=size, mew=0, alpha=opacity)
+        case Line():
+            axes.plot(
+                mark.x,
+                mark.y,
+                color=mark.colour,
+                label=mark.label,
+                lw=mark.width,
+                ls=(0, (3, 2)) if mark.dashed else "-",
+                marker="o" if mark.beaded else "",
+                ms=3,
+                mew=0,
+                gid="live" if mark.live else None,
+            )
+        case Contours(x, y, heights, levels):
+            shades = matplotlib.colormaps["Blues"](np.linspace(0.42, 0.02, len(levels) - 1))
+            axes.contourf(x, y, heights, levels, colors=shades, zorder=0)
+        case Bars(lengths, errors):
+            colours = [layout.BLUE if length >= 0 else layout.ORANGE for length in lengths]
+            whiskers = {"ecolor": layout.INK, "elinewidth": 0.8}
+            axes.barh(
+                range(len(lengths)), lengths, 0.6, xerr=errors, color=colours, error_kw=whiskers
+            )
+            axes.axvline(0, color=layout.GREY, lw=0.6)
+
+
+def _legend(figure: Figure, axes: Axes) -> None:
+    """One row between the title and the plot, where it can cover nothing."""
+    handles, labels = axes.get_legend_handles_labels()
+    if handles:
+        figure.legend(
+            handles,
+            labels,
+            loc="upper left",
+            bbox_to_anchor=(4 / layout.WIDTH, 1 - 19 / layout.HEIGHT),
+            ncols=len(handles),
+            frameon=False,
+            fontsize=7,
+            borderpad=0,
+            borderaxespad=0,
+            handlelength=1.4,
+            handletextpad=0.5,
+            columnspacing=1.1,
+        )

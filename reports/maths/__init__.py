@@ -1,0 +1,1 @@
+"""Carry the printer's LaTeX into each format, broken to fit the page."""

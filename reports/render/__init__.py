@@ -1,0 +1,1 @@
+"""One thin renderer for each format."""

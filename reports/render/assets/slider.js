@@ -1,0 +1,75 @@
+const range = (size) => Array.from({ length: size }, (_, k) => k + 1);
+
+function sum(size, term) {
+  let total = 0;
+  for (let k = 1; k <= size; k++) total += term(k);
+  return total;
+}
+
+// A large table is carried as a small one, each of whose rows stands for several.
+function sumRows(data, term) {
+  const carried = data.columns[0].length;
+  return (data.rows / carried) * sum(carried, term);
+}
+
+// Descent moves a point in rescaled units; `basis` turns it into the derivation's parameters.
+const toParams = (point) => problem.basis.map((row) => sum(point.length, (k) => row[k - 1] * point[k - 1]));
+
+function descend(rate) {
+  const path = [problem.start];
+  while (path.length <= problem.steps) {
+    const point = path.at(-1);
+    const slopes = gradient(toParams(point), problem.data);
+    const along = (k) => sum(slopes.length, (m) => problem.basis[m - 1][k] * slopes[m - 1]);
+    path.push(point.map((value, k) => value - rate * along(k)));
+  }
+  return path;
+}
+
+function svg(tag, attributes, ...children) {
+  const element = document.createElementNS(document.querySelector("svg").namespaceURI, tag);
+  for (const [name, value] of Object.entries(attributes)) element.setAttribute(name, value);
+  element.append(...children);
+  return element;
+}
+
+function redraw(line, [across, up], points) {
+  const [x, y, width, height] = layout.box;
+  const share = (axis, value) => (value - axis.low) / (axis.high - axis.low);
+  const places = points.map(([a, b]) => [width * share(across, a), height * (1 - share(up, b))]);
+  const lost = places.findIndex((place) => !place.every((value) => Math.abs(value) < 1e5));
+  if (lost >= 0) places.length = lost;
+  const colour = "var(--accent)";
+  line.replaceChildren(
+    svg(
+      "svg",
+      { x, y, width, height, fill: colour },
+      svg("polyline", { points: places.join(" "), fill: "none", stroke: colour, "stroke-width": 1.1 }),
+      ...places.map(([cx, cy]) => svg("circle", { cx, cy, r: 1.5 })),
+    ),
+  );
+}
+
+const numeral = (value) =>
+  Number.isFinite(value) ? String(Number(value.toPrecision(6))).replaceAll("-", "−") : "undefined";
+
+function update() {
+  const rate = document.getElementById("rate").valueAsNumber;
+  const path = descend(rate);
+  const costs = path.map((point) => cost(toParams(point), problem.data));
+  const drawn = [path, costs.map((value, step) => [step, value])].slice(-layout.axes.length);
+  document.querySelectorAll("#playground .live").forEach((line, k) => redraw(line, layout.axes[k], drawn[k]));
+
+  const params = toParams(path.at(-1));
+  const values = problem.names.map((name, k) => `${name} = ${numeral(params[k])}`);
+  const outcome = document.getElementById("outcome");
+  outcome.textContent =
+    `After ${problem.steps} steps the cost is ${numeral(costs.at(-1))}, at ${values.join(", ")}.` +
+    (rate > problem.limit ? " This rate is past the stable limit." : "");
+  outcome.dataset.params = JSON.stringify(params);
+  outcome.dataset.cost = costs.at(-1);
+  document.getElementById("rate-value").textContent = `α = ${numeral(rate)}`;
+}
+
+document.getElementById("rate").addEventListener("input", update);
+update();
