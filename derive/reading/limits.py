@@ -1,0 +1,20 @@
+"""How large a formula may be. Past these limits it is refused at once."""
+
+CHARACTERS = 50_000
+BRACKETS = 40
+"""Brackets within brackets."""
+DEPTH = 130
+"""Operations within operations, once definitions are substituted."""
+SIZE = 30_000
+"""Names, numbers and operations, once definitions are substituted."""
+DEFINITIONS = 200
+PARAMETERS = 1_000
+DIGITS = 1_000
+"""The length of a number, written out in full."""
+EXPONENT = 1_000
+"""A numeric exponent, or the product of several that are nested."""
+NESTED_SUMS = 8
+WRITTEN_OUT = 100
+"""The terms of a sum with numeric limits, such as j = 1..3, that are written out."""
+DERIVATIVE_ORDER = 4
+READINGS = 16

@@ -1,0 +1,55 @@
+"""What a cost and a claim are read as."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+from sympy import Expr, IndexedBase, Symbol
+
+Kind = Literal["gradient", "update", "solution", "equation"]
+
+
+@dataclass(frozen=True)
+class Formula:
+    """One scalar expression in index form, with its definitions substituted."""
+
+    expr: Expr
+    written: Expr
+    """The same, unevaluated: terms keep the author's order, and x/x is still a division."""
+    free: Mapping[Symbol, Expr]
+    """Each free index, with the size that it runs up to from 1."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One scalar claim.
+
+    `right` is the cost's derivative by `wrt` (gradient), the next value of `wrt` (update), the
+    value of `wrt` at which the gradient is zero (solution), or equal to `left` (equation).
+    """
+
+    kind: Kind
+    wrt: Expr | None
+    left: Formula | None
+    right: Formula
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read a cost together with a claim about it."""
+
+    cost: Formula
+    parts: tuple[Part, ...]
+    wrt: tuple[Expr, ...]
+    params: tuple[Expr, ...]
+    """Every scalar of the cost that is not a size, and w[k] for each vector of weights."""
+    arrays: Mapping[IndexedBase, tuple[Expr, ...]]
+    """The shape of each array."""
+    rows: Expr
+    features: Symbol
+    misshapen: str | None = None
+    """Why the claim's matrices do not fit together, if they do not. There are then no parts."""
+    choices: tuple[str, ...] = ()
+    """How each ambiguity was settled."""
+    notes: tuple[str, ...] = ()
+    """The conventions that were assumed."""

@@ -1,0 +1,183 @@
+"""The many ways of writing each symbol, and the names that have a customary meaning."""
+
+import re
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+def _table(**spellings: str) -> dict[str, str]:
+    return {each: name for name, text in spellings.items() for each in [name, *text.split()]}
+
+
+_GREEK = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho "
+    "sigma sigma tau upsilon phi chi psi omega"
+)
+GREEK_LETTERS = {
+    chr(first + offset): case(name)
+    for first, case in ((ord("α"), str.lower), (ord("Α"), str.capitalize))
+    for offset, name in enumerate(_GREEK.split())
+}
+GREEK = frozenset(GREEK_LETTERS.values())
+
+FUNCTIONS = _table(
+    exp="Exp",
+    log="ln Log",
+    log2="",
+    log10="",
+    log1p="",
+    expm1="",
+    logaddexp="",
+    sqrt="Sqrt",
+    cbrt="",
+    square="",
+    pow="power Pow",
+    sin="Sin",
+    cos="Cos",
+    tan="Tan",
+    sec="",
+    csc="",
+    cot="",
+    asin="arcsin",
+    acos="arccos",
+    atan="arctan",
+    sinh="",
+    cosh="",
+    tanh="",
+    sech="",
+    asinh="arcsinh",
+    acosh="arccosh",
+    atanh="arctanh",
+    erf="",
+    abs="Abs absolute fabs",
+    sign="sgn Sign",
+    max="Max maximum",
+    min="Min minimum",
+    clip="clamp",
+    relu="ReLU",
+    softplus="",
+    sigmoid="expit logistic",
+    huber="Huber",
+    where="",
+    Piecewise="",
+    Rational="Fraction",
+    mean="Mean avg average",
+    var="Var",
+    cov="Cov",
+    std="",
+    len="length numel",
+    size="",
+    range="",
+    zip="",
+    dot="matmul",
+    inner="vdot",
+    outer="",
+    multiply="",
+    subtract="",
+    divide="",
+    transpose="Transpose",
+    inv="inverse Inverse",
+    pinv="",
+    solve="",
+    norm="Norm",
+    trace="tr Tr Trace",
+    diag="",
+    eye="identity Identity",
+    ones="ones_like",
+    array="asarray Matrix float item copy",
+    flatten="ravel squeeze",
+    reshape="",
+    diff="Derivative",
+    KroneckerDelta="",
+)
+SUMS = _words("sum Sum SUM summation Sigma")
+MODULES = r"(?:np|numpy|jnp|torch|math|sp|sym|sympy|scipy|special|linalg|la|LA|self)"
+
+ACCENTS = _table(
+    hat="widehat \u0302",
+    bar="overline \u0304 \u0305",
+    tilde="widetilde \u0303",
+    bold="mathbf boldsymbol bm vec pmb textbf mathbb underline overrightarrow \u20d7",
+)
+
+_SYMBOLS = {
+    ("PLUS", "+"): "+",
+    ("MINUS", "-"): "- − – — ‐ ‑",
+    ("TIMES", "*"): r"* ∗ × \times \ast",
+    ("TIMES", "·"): r"· ⋅ ∙ • \cdot \cdotp \bullet",
+    ("TIMES", "⊙"): r".* ⊙ ∘ \odot \circ",
+    ("TIMES", "@"): "@",
+    ("TIMES", "/"): r"/ ./ ÷ ∕ ⁄ \div",
+    ("POWER", "^"): "^ ˆ",
+    ("POWER", "**"): "** .^",
+    ("UNDER", "_"): r"_ \_",
+    ("PRIME", "'"): "' ′ ’",
+    ("NAME", "⊤"): r"⊤ \top \intercal",
+    ("NAME", "ell"): r"ℓ \ell",
+    ("OPEN", "("): r"( \lparen",
+    ("OPEN", "["): r"[ \lbrack",
+    ("OPEN", "{"): "{",
+    ("OPEN", r"\{"): r"\{ \lbrace",
+    ("OPEN", "⟨"): r"⟨ 〈 \langle",
+    ("CLOSE", "("): r") \rparen",
+    ("CLOSE", "["): r"] \rbrack",
+    ("CLOSE", "{"): "}",
+    ("CLOSE", r"\{"): r"\} \rbrace",
+    ("CLOSE", "⟨"): r"⟩ 〉 \rangle",
+    ("BAR", "|"): r"| ∣ \vert \lvert \rvert \mid",
+    ("BAR", "‖"): r"‖ ∥ \| \Vert \lVert \rVert \parallel",
+    ("COMMA", ","): ", ; and",
+    ("RELATION", "="): r"= == ≡ \equiv \triangleq",
+    ("RELATION", ":="): r":= ≔ ← ⟵ <- <-- \leftarrow \gets \coloneqq \longleftarrow",
+    ("RELATION", "-="): "-= −=",
+    ("RELATION", "+="): "+=",
+    ("RELATION", "<"): r"< \lt",
+    ("RELATION", ">"): r"> \gt",
+    ("RELATION", "<="): r"<= ≤ ⩽ \le \leq \leqslant",
+    ("RELATION", ">="): r">= ≥ ⩾ \ge \geq \geqslant",
+    ("RELATION", "!="): r"!= ≠ \ne \neq",
+    ("RELATION", "to"): ".. : to",
+    ("DOTS", "..."): r"... … ⋯ \dots \ldots \cdots",
+    ("SUM", "Σ"): r"Σ ∑ \sum \Sigma",
+    ("OPERATOR", "∂"): r"∂ \partial partial",
+    ("OPERATOR", "∇"): r"∇ \nabla nabla",
+    ("FRACTION", "/"): r"\frac \dfrac \tfrac \cfrac \nicefrac",
+    ("ROOT", "√"): r"√ \sqrt",
+    ("CELL", "&"): "&",
+    ("ROW", "\n"): "\\\\ \\newline \\cr",
+    ("FOR", "for"): "for",
+    ("IN", "in"): "in",
+    ("IF", "if"): "if when",
+    ("ELSE", "else"): "else otherwise",
+}
+SYMBOLS = {each: token for token, text in _SYMBOLS.items() for each in text.split()}
+
+# Commands that change only how a formula looks.
+LAYOUT = re.compile(
+    r"""(?: [^\S\n] | [$~\u200b\u2061\u2062\ufeff] | \\[,;:!>\ ()\[\]]
+      | \\(?:left|right)\. | \\(?:tag\*?|label|hspace\*?|[hv]?phantom|color)\{[^{}]*\}
+      | \\(?:begin|end)\{(?:equation|align|aligned|alignat|eqnarray|gather|gathered|split
+          |multline|displaymath|math)\*?\}
+      | \\(?:q?quad|displaystyle|textstyle|nonumber|notag|thinspace|enspace)(?![A-Za-z]) )+""",
+    re.VERBOSE,
+)
+INVISIBLE = re.compile(
+    r"""\\(?:left|right|middle|[bB]igg?[lrm]?|limits|nolimits|boxed|mathcal|mathscr|mathop
+        |bf|rm|it|cal|sf)(?![A-Za-z])\s*""",
+    re.VERBOSE,
+)
+
+COUNTS = ("n", "N", "m", "T", "M", "n_samples", "num_samples", "n_rows")
+FEATURE_COUNTS = ("p", "d", "D", "K", "P", "n_features")
+COST_NAMES = _words("E J L C Q S R MSE SSE RSS SSR RMSE mse sse rss cost Cost loss Loss ell")
+PENALTIES = _words("lambda lam lamb lambd lmbda lamda lmb reg")
+RATES = _words("alpha eta gamma epsilon mu lr rate learning_rate step step_size stepsize")
+PREDICTIONS = _words("y_hat y_pred y_predicted pred preds prediction predictions")
+_DATA = re.compile(r"(?:[xXyY]\d*|xs|ys)(?:_(?:train|true|data|obs|b))?")
+
+
+def is_data(name: str) -> bool:
+    """Whether a name stands for data even without a row index."""
+    return bool(_DATA.fullmatch(name))

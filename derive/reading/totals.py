@@ -1,0 +1,178 @@
+"""Sums and means: which index they run over, and between which limits."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import sympy
+from sympy import Expr
+
+from gradproof.derive.indices import summed
+from gradproof.derive.reading import limits
+from gradproof.derive.reading.arrays import averaged
+from gradproof.derive.reading.tensors import (
+    FEATURES,
+    ROWS,
+    Axis,
+    Frame,
+    Positions,
+    Tensor,
+    elementwise,
+    summed_along,
+    summed_whole,
+)
+from gradproof.derive.reading.tree import Node, with_index
+from gradproof.derive.written import plus
+
+if TYPE_CHECKING:
+    from gradproof.derive.reading.lowering import Lowering
+
+Term = Callable[[Frame, Expr], Expr]
+Span = Callable[[Frame, Term], Expr]
+"""Writes the sum of a term over some range."""
+
+
+def _bound(body: Tensor, index: str, axis: Axis, span: Span) -> Tensor:
+    """Sum over an index. Data written without its index, as in Σ(ax - y), runs with the rows."""
+    slot = body.axes.index(ROWS) if axis == ROWS and ROWS in body.axes else None
+
+    def entry(frame: Frame, at: Positions) -> Expr:
+        def term(inner: Frame, position: Expr) -> Expr:
+            places = at if slot is None else (*at[:slot], position, *at[slot:])
+            return body.entry(inner.binding(index, position), places)
+
+        return span(frame, term)
+
+    axes = tuple(each for number, each in enumerate(body.axes) if number != slot)
+    free = {name: each for name, each in body.free.items() if name != index}
+    return Tensor(axes, entry, free, turned=body.turned and len(axes) == body.rank)
+
+
+def _whole(axis: Axis, index: str) -> Span:
+    return lambda frame, term: frame.total(axis, term, index)
+
+
+def without_limits(lowering: "Lowering", node: Node, summand: Node, style: str) -> Tensor:
+    """Σf, sum(f), np.sum(f) and the means. They run over the rows wherever f has any."""
+    enclosed = lowering.depth > 0
+    body = lowering.under_sum(summand, node)
+    loose = {name: axis for name, axis in body.free.items() if name not in lowering.bound}
+    weights = [name for name, axis in loose.items() if axis != ROWS]
+    rows = [name for name, axis in body.free.items() if axis == ROWS]
+    is_call = style in ("sum", "np.sum", "mean")
+    if is_call and body.axes and (enclosed or not rows):
+        whole = style != "sum" and not (style == "mean" and body.rowwise)
+        total, axes = (
+            (summed_whole(body), body.axes) if whole else (summed_along(body, 0), body.axes[:1])
+        )
+    else:
+        has_rows = bool(rows) or ROWS in body.axes
+        inner = [name for name in weights if name not in lowering.components]
+        if style != "bar" and ((enclosed and inner) or (weights and not has_rows)):
+            index = (inner or weights)[0]
+            axis = loose[index]
+        else:
+            index, axis = next((n for n in rows if n in loose), rows[0] if rows else "i"), ROWS
+        if axis == ROWS and not has_rows:
+            if body.axes and not lowering.shapes.settled:
+                return summed_along(body, 0)
+            lowering.require_data(summand, node)
+        total, axes = _bound(body, index, axis, _whole(axis, index)), (axis,)
+    return averaged(total, axes, node) if style in ("mean", "bar") else total
+
+
+def along_axis(body: Tensor, slot: int, node: Node) -> Tensor:
+    if not -body.rank <= slot < body.rank:
+        raise node.error(f"There is no axis {slot} here. Check the shape.")
+    slot %= body.rank
+    total = summed_along(body, slot)
+    return averaged(total, [body.axes[slot]], node) if node.text == "mean" else total
+
+
+def with_limits(lowering: "Lowering", node: Node) -> Tensor:
+    summand, letter, first, last = node.args
+    index, shapes = letter.text, lowering.shapes
+    short_of = last.args[0] if _is_one_less(last) else None
+    size = short_of or last
+    axis = shapes.axis_of(index, summand, size.text)
+    if first.kind == last.kind == "number" and (axis != ROWS or _is_on_weights(summand, index)):
+        return _written_out(lowering, node)
+    from_zero = first.is_number(0)
+    if size.is_bare_name:
+        shapes.count_with(size.text, axis, as_length=bool(short_of))
+    if axis == ROWS and last.kind == "number" and not shapes.settled and last.text.isdigit():
+        if first.is_number(1) and 0 < len(last.text) < 10 and int(last.text) > 0:
+            shapes.row_count = shapes.row_count or sympy.Integer(last.text)
+    if axis != ROWS and from_zero != bool(short_of):
+        shapes.number_from_zero()
+    if from_zero and short_of:
+        lowering.relabelled.add(index)
+    body = lowering.under_sum(summand, node, {index: axis})
+    lowering.relabelled.discard(index)
+    if last.kind == "whole" and (from_zero or first.is_number(1)):
+        everything = from_zero or "=" not in _limits_text(node)
+        return _bound(
+            body, index, axis, _whole(axis if everything else axis._replace(listed=0), index)
+        )
+    low = lowering.whole_number(first)
+    high = None if last.kind == "whole" else lowering.whole_number(last)
+
+    def span(frame: Frame, term: Term) -> Expr:
+        start, stop = low(frame), high(frame) if high else frame.sizes[axis.kind]
+        before = []
+        if from_zero and short_of and not axis.listed:
+            start, stop = start + 1, stop + 1
+        elif from_zero and axis.listed:
+            before, start = [term(frame, start)], start + 1
+        symbol, inner = frame.fresh(axis, index)
+        if start == 0:
+            raise first.error("The rows run from 1 to n, or from 0 to n-1. Correct the limits.")
+        return plus(*before, summed(term(inner, symbol), (symbol, start, stop)))
+
+    return _bound(body, index, axis, span)
+
+
+def _limits_text(node: Node) -> str:
+    text, position = node.args[1].place
+    return text[position : position + 4]
+
+
+def _is_one_less(limit: Node) -> bool:
+    if limit.kind != "add" or len(limit.args) != 2 or limit.args[1].kind != "negate":
+        return False
+    return limit.args[1].args[0].is_number(1)
+
+
+def _is_on_weights(summand: Node, index: str) -> bool:
+    """Σ_{i=1}^3 wᵢxᵢ, with no y in it, is a sum over three weights."""
+    names = [each for each in summand.walk() if each.kind == "name"]
+    carriers = {name.text for name in names if any(i.text == index for i in name.letters)}
+    return bool(carriers & {"w", "theta", "beta"}) and not carriers & {"y", "Y"}
+
+
+def _written_out(lowering: "Lowering", node: Node) -> Tensor:
+    summand, letter, first, last = node.args
+    whole = all(limit.text.isdigit() and len(limit.text) < 6 for limit in (first, last))
+    positions = range(int(first.text), int(last.text) + 1) if whole else range(0)
+    if not 0 < len(positions) <= limits.WRITTEN_OUT:
+        raise last.error(
+            f"A sum over numbered weights may have 1 to {limits.WRITTEN_OUT} terms. "
+            "Write its upper limit as a letter, such as p."
+        )
+    numbers = [letter.make("number", text=str(position)) for position in positions]
+    terms = [lowering.value(with_index(summand, letter.text, number)) for number in numbers]
+    return elementwise(plus, terms, node)
+
+
+def along_index(lowering: "Lowering", node: Node) -> Tensor:
+    """r, where rᵢ was defined: the index becomes an axis."""
+    summand, letter = node.args
+    axis = lowering.shapes.axis_of(letter.text, summand)
+    body = lowering.with_indices(summand, {letter.text: axis})
+    if axis in body.axes and axis != FEATURES:
+        return body
+
+    def entry(frame: Frame, at: Positions) -> Expr:
+        return body.entry(frame.binding(letter.text, at[0]), at[1:])
+
+    free = {name: each for name, each in body.free.items() if name != letter.text}
+    return Tensor((axis, *body.axes), entry, free)
