@@ -1,0 +1,119 @@
+"""One of our formulas in the place of a cost function."""
+
+import inspect
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy
+
+from gradproof.derive import Derivation, derive
+from gradproof.derive.errors import InputError
+from gradproof.derive.printing import text, textbook
+from gradproof.numeric.lambdify import NumpyFunctions, to_numpy
+from gradproof.numeric.lambdify.arguments import named_columns, real_numbers
+from gradproof.numeric.rows import Floats
+from gradproof.verify.code.evidence import Diagnosis, Evidence, fitting_factor
+from gradproof.verify.verdict import Mistake
+
+
+@dataclass(frozen=True)
+class FormulaCost:
+    """A cost that shares no code, and so no slip, with the gradient under test."""
+
+    derivation: Derivation
+    functions: NumpyFunctions
+    data: Mapping[str, Any]
+
+    def __call__(self, x: Floats) -> float:
+        return self.functions.cost(x, self.data)
+
+    @property
+    def reading(self) -> str:
+        order = ", ".join(self.derivation.params)
+        return f"cost: {text(textbook(self.derivation.cost))}\nx holds: {order}"
+
+    def names(self, size: int) -> list[str] | None:
+        """The name of each entry of x, if there is at most one vector among the parameters."""
+        parameters = self.derivation.parameters
+        entries = range(size - len(parameters) + 1)
+        names = [
+            name
+            for parameter in parameters
+            for name in (
+                [f"{parameter.name}[{k}]" for k in entries] if parameter.index else [parameter.name]
+            )
+        ]
+        return [f"{name} (x[{k}])" for k, name in enumerate(names)] if len(names) == size else None
+
+    def broadcasting_slip(self, evidence: Evidence) -> Diagnosis | None:
+        """Recognise every prediction meeting every target, which is to fit the mean target."""
+        target = self.derivation.target or "y"
+        if target not in self.data:
+            return None
+        values = real_numbers(self.data[target], target)
+        levelled = {**self.data, target: np.full(values.shape, values.mean())}
+        slipped = np.array([self.functions.gradient(x, levelled) for x in evidence.points])
+        at = evidence.culprits
+        got, error = evidence.got[:, at], evidence.error[:, at]
+        if fitting_factor(got, evidence.expected[:, at], error) or not fitting_factor(
+            got, slipped[:, at], error, got - evidence.expected[:, at]
+        ):
+            return None
+        return Diagnosis(
+            Mistake.SHAPE,
+            f"In {evidence.listed(at)}, the gradient pairs every prediction with every value of "
+            f"{target}: a column of shape (n, 1) has met a flat array. Flatten it with .ravel().",
+        )
+
+
+def formula_cost(
+    cost: Any,
+    gradient: Callable[..., Any],
+    args: tuple[Any, ...],
+    data: Any,
+    params: str | Sequence[str] | None,
+    where: str | Iterable[str],
+) -> FormulaCost:
+    """Compile a formula or a derivation, and find its data: in `data`, or else in `args`."""
+    if not isinstance(cost, str | sympy.Basic | Derivation):
+        raise InputError(
+            f"cost must be a function, a formula or a derivation, not a {type(cost).__name__}."
+        )
+    derivation = (
+        cost if isinstance(cost, Derivation) else derive(cost=cost, params=params, where=where)
+    )
+    functions = to_numpy(derivation)
+    if data is None and len(args) == 1 and _is_table(args[0]):
+        data = args[0]
+    if data is None:
+        data = _named(args, functions.inputs, gradient)
+    return FormulaCost(derivation, functions, named_columns(data))
+
+
+def _is_table(value: Any) -> bool:
+    return isinstance(value, Mapping) or hasattr(value, "columns")
+
+
+def _named(
+    args: tuple[Any, ...], inputs: tuple[str, ...], gradient: Callable[..., Any]
+) -> dict[str, Any]:
+    """Name the extra arguments as the gradient does. The rest follow the custom: x, then y."""
+    try:
+        own = list(inspect.signature(gradient).parameters)[1:]
+    except (TypeError, ValueError):
+        own = []
+    by_lower_case = {name.lower(): name for name in inputs}
+    names = [name if name in inputs else by_lower_case.get(name.lower()) for name in own]
+    names = (names + [None] * len(args))[: len(args)]
+    custom = sorted(inputs, key=lambda name: (name[0] not in "xX", name != "y"))
+    remaining = [name for name in custom if name not in names]
+    if len(remaining) == names.count(None):
+        names = [name or remaining.pop(0) for name in names]
+    elif remaining:
+        raise InputError(
+            f"The formula needs {', '.join(custom)}. Pass them in args in that order, "
+            "or by name in data={...}."
+        )
+    return {name: value for name, value in zip(names, args, strict=True) if name}

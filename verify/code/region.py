@@ -1,0 +1,105 @@
+"""How far from x0 a cost can be explored, and the points at which to compare.
+
+No unit is assumed: one parameter may matter in millionths and the next in millions.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from gradproof.numeric.rows import Floats
+from gradproof.verify.code.calling import epsilon_of
+
+Cost = Callable[[Floats], float]
+
+_MOST_HALVINGS = 200
+_MOST_DOUBLINGS = 24
+# Steps stop this far above the spacing of floats, where x + h would no longer be h from x.
+FINEST_STEP = 2.0**-44
+# An irrational share of the scale does not land on the round numbers where kinks are put.
+_FIRST_STEP = 0.5**0.5
+_WORTHWHILE_CHANGE = 2.0**-6
+
+
+def moved(point: Floats, component: int, step: float) -> Floats:
+    neighbour = point.copy()
+    neighbour[component] += step
+    return neighbour
+
+
+def unit_scale(x0: Floats) -> Floats:
+    return np.maximum(np.abs(x0), 1.0)
+
+
+def random_offsets(size: int, count: int) -> Floats:
+    """Fixed, irregular offsets of either sign, none of them near zero."""
+    random = np.random.default_rng(0)
+    return random.uniform(0.4, 1.0, (count, size)) * random.choice([-1.0, 1.0], (count, size))
+
+
+@dataclass(frozen=True)
+class Region:
+    reach: Floats
+    """For each component, a step over which the cost changes appreciably but not wildly."""
+    near: list[Floats]
+    """x0, and points at most its own size away."""
+    far: list[Floats]
+    """Points that show what those would hide: the full reach, and the other sign."""
+
+
+def explore(cost: Cost, x0: Floats, level: float) -> Region:
+    """Survey the cost around x0, where its value is `level`."""
+    # Much further out, exponentials saturate and the guards against log(0) set in, and a right
+    # gradient is no longer the slope of the code.
+    allowance = max(abs(level), 1.0) / 2
+    reach = np.array([_reach(cost, x0, k, level, allowance) for k in range(x0.size)])
+    side = np.array([_open_side(cost, x0, k, reach[k]) for k in range(x0.size)])
+
+    def acceptable(point: Floats) -> bool:
+        return bool(cost(point) <= level + 2 * allowance)
+
+    def towards(offset: Floats) -> list[Floats]:
+        offset = np.where(side == 0, offset, side * np.abs(offset))
+        shortened = (x0 + offset / 2**halvings for halvings in range(30))
+        return next(([point] for point in shortened if acceptable(point)), [])
+
+    spread = np.minimum(reach, unit_scale(x0))
+    first, second, third, fourth = random_offsets(x0.size, 4)
+    near = [x0, *towards(spread * first), *towards(-spread * first), *towards(spread * second)]
+    far = towards(reach * third) if (reach > spread).any() else []
+    mirrored = -np.abs(fourth) * x0
+    return Region(reach, near, far + ([mirrored] if x0.any() and acceptable(mirrored) else []))
+
+
+def _reach(cost: Cost, x0: Floats, component: int, level: float, allowance: float) -> float:
+    def change(step: float) -> float:
+        """The larger change either way. NaN if the cost is undefined on both sides."""
+        ahead, behind = (abs(cost(moved(x0, component, h)) - level) for h in (step, -step))
+        return float(np.fmax(ahead, behind))
+
+    step = _FIRST_STEP * float(unit_scale(x0[component]))
+    here = change(step)
+    if here < _WORTHWHILE_CHANGE * abs(level):
+        # Rounding of a large cost hides small changes, so lengthen the step while that pays.
+        for _ in range(_MOST_DOUBLINGS):
+            further = change(2 * step)
+            if not 1.2 * here <= further <= allowance or here >= _WORTHWHILE_CHANGE * abs(level):
+                break
+            step, here = 2 * step, further
+
+    rounding = 1000 * epsilon_of([level, level + here]) * abs(level)
+    for _ in range(_MOST_HALVINGS):
+        nearer = change(step / 2)
+        # If half the step does nearly as much, the cost has levelled off: its features are finer.
+        levelled = here > rounding and nearer > 0.8 * here
+        if (here <= allowance and not levelled) or step < 2**10 * FINEST_STEP * abs(x0[component]):
+            break
+        step, here = step / 2, nearer
+    return step
+
+
+def _open_side(cost: Cost, x0: Floats, component: int, step: float) -> float:
+    """1 or −1 if the cost is defined on that side only, and otherwise 0."""
+    ahead, behind = (np.isfinite(cost(moved(x0, component, h))) for h in (step, -step))
+    return float(ahead) - float(behind)
