@@ -1,5 +1,7 @@
 """Verdicts on other people's formulas, derivations and code."""
 
 from gradproof.verify.code import assert_gradient, check_gradient, check_update
+from gradproof.verify.formulas.claims import verify
+from gradproof.verify.verdict import Verdict
 
-__all__ = ["assert_gradient", "check_gradient", "check_update"]
+__all__ = ["Verdict", "assert_gradient", "check_gradient", "check_update", "verify"]

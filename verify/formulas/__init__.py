@@ -1,0 +1,1 @@
+"""Verdicts on formulas: gradients, update rules, closed-form solutions and equations."""

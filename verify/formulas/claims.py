@@ -1,0 +1,129 @@
+"""A verdict on a whole claim: each of its parts, under each way of reading it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import sympy
+
+from gradproof.derive.errors import InputError
+from gradproof.derive.indices import base_of, free_symbols
+from gradproof.derive.precision import working_precision
+from gradproof.derive.printing import text, textbook
+from gradproof.derive.reading import Part, Reading, read_claim
+from gradproof.derive.symbols import scalar
+from gradproof.derive.written import partial, replaced
+from gradproof.verify.formulas.equalities import (
+    judge_equation,
+    judge_gradient,
+    judge_normal_equation,
+)
+from gradproof.verify.formulas.evaluation import BITS
+from gradproof.verify.formulas.shapes import judge_misshapen
+from gradproof.verify.formulas.solutions import judge_solution
+from gradproof.verify.formulas.updates import judge_update
+from gradproof.verify.formulas.wording import shown
+from gradproof.verify.verdict import Status, Verdict
+
+Line = tuple[str, sympy.Expr | None, sympy.Expr]
+
+_JUDGES = {
+    "gradient": judge_gradient,
+    "update": judge_update,
+    "solution": judge_solution,
+    "equation": judge_equation,
+}
+_LABELS = {"gradient": "Claim", "update": "Update", "solution": "Solution", "equation": "Claim"}
+
+
+def verify(
+    claim: str | sympy.Basic,
+    *,
+    cost: str | sympy.Basic | None = None,
+    wrt: str | sympy.Basic | None = None,
+    where: str | Sequence[str] = (),
+) -> Verdict:
+    """Prove or refute a gradient, an update rule, a closed-form solution or an equation.
+
+    `cost` defaults to half the mean squared error of the line a1 + a2·x. `wrt` names the parameter,
+    unless the claim's left side does. `where` holds definitions such as "h(x) = a + b*x".
+    """
+    readings = read_claim(claim, cost=cost, wrt=wrt, where=where)
+    return agreed([(reading, _judge_alone(reading)) for reading in readings])
+
+
+def agreed(verdicts: Sequence[tuple[Reading, Verdict]]) -> Verdict:
+    """The verdict under the likeliest reading, unless another reading would change it."""
+    if len({verdict.status for _, verdict in verdicts}) > 1:
+        options = (
+            f"With {' and '.join(reading.choices)}, it is {verdict.status}:\n{verdict.reading}"
+            for reading, verdict in verdicts
+        )
+        raise InputError(
+            "This can be read in more than one way, with different verdicts. "
+            "Add brackets to say which you mean.\n" + "\n".join(options)
+        )
+    return verdicts[0][1]
+
+
+def judge(reading: Reading) -> Verdict:
+    """The first part that is refuted decides, then the first that is undecided."""
+    with working_precision(BITS):
+        if reading.misshapen:
+            return _echoed(reading, judge_misshapen(reading))
+        verdicts = []
+        for part in reading.parts:
+            verdicts.append(_named(reading, part, _judge_part(reading, part)))
+            if verdicts[-1].status is Status.REFUTED:
+                return _echoed(reading, verdicts[-1])
+    undecided = [verdict for verdict in verdicts if verdict.status is Status.UNDECIDED]
+    explanation = " ".join(dict.fromkeys(verdict.explanation for verdict in verdicts))
+    return _echoed(reading, undecided[0] if undecided else Verdict(Status.PROVED, explanation))
+
+
+def _judge_alone(reading: Reading) -> Verdict:
+    """Outside a derivation, equations that are no identities may be meant as normal equations."""
+    verdict = judge(reading)
+    if verdict.status is Status.REFUTED and {part.kind for part in reading.parts} == {"equation"}:
+        with working_precision(BITS):
+            proofs = [judge_normal_equation(reading, part) for part in reading.parts]
+        explanations = [proof.explanation for proof in proofs if proof is not None]
+        if len(explanations) == len(proofs):
+            return _echoed(reading, Verdict(Status.PROVED, " ".join(explanations)))
+    return verdict
+
+
+def _judge_part(reading: Reading, part: Part) -> Verdict:
+    # In `a = a - 0.1*g`, the equals sign is a programmer's.
+    assigns = part.kind == "solution" and base_of(part.wrt) in free_symbols(part.right.expr)
+    return _JUDGES["update" if assigns else part.kind](reading, part)
+
+
+def _named(reading: Reading, part: Part, verdict: Verdict) -> Verdict:
+    """With the part that the verdict is about, where there is more than one."""
+    if verdict.ok or len({each.wrt for each in reading.parts}) == 1 or part.wrt is None:
+        return verdict
+    return replace(verdict, explanation=f"For {shown(part.wrt)}: {verdict.explanation}")
+
+
+def _echoed(reading: Reading, verdict: Verdict) -> Verdict:
+    lines = list(_lines(reading))
+    echo = [
+        f"{label}: {text(left)} {':=' if label == 'Update' else '='} {text(right)}"
+        for label, left, right in lines
+    ]
+    echo += [f"Read {choice}." for choice in reading.choices]
+    echo += [f"Note: {note}" for note in reading.notes]
+    lines += [(label, left, textbook(right)) for label, left, right in verdict.formulas]
+    return replace(verdict, reading="\n".join(echo), formulas=tuple(lines))
+
+
+def _lines(reading: Reading) -> Iterator[Line]:
+    taken = {str(name) for name in free_symbols(reading.cost.expr)}
+    name = scalar(next((letter for letter in "EJ" if letter not in taken), "cost"))
+    yield "Cost", name, reading.cost.written
+    short = {reading.cost.written: name}
+    for part in reading.parts:
+        left = partial(name, part.wrt) if part.kind == "gradient" else part.wrt
+        if part.left is not None:
+            left = replaced(part.left.written, short)
+        yield _LABELS[part.kind], left, replaced(part.right.written, short)

@@ -1,0 +1,141 @@
+"""Deciding one equality: a proof, a counterexample, or neither."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+import sympy
+
+from gradproof.derive.domain import Condition, conditions
+from gradproof.derive.indices import substitute
+from gradproof.derive.inverse import Inverse
+from gradproof.derive.normal_form import proved_equal, proved_true
+from gradproof.derive.symbols import count
+from gradproof.verify.formulas.evaluation import Undefined, Unsure, certainly_differ
+from gradproof.verify.formulas.points import Point, Sampler, as_json
+from gradproof.verify.formulas.setting import Setting
+from gradproof.verify.verdict import Counterexample, Mistake, Status, Verdict
+
+Equality = tuple[sympy.Expr, sympy.Expr]
+
+
+@dataclass(frozen=True)
+class Failure:
+    point: Point
+    counterexample: Counterexample
+    flaw: Condition | None = None
+    """What the claim needs in order to have a value, if that is what fails."""
+
+
+class Comparison:
+    """Whether `got` has a value, and that of `expected`, wherever `expected` has one.
+
+    `requires` are the conditions of the claim as it was written, before any x/x was cancelled.
+    Any one of `sufficient` implies the equality, and may be proved in its place.
+    A claim that is `partly_defined` need only be right where it has a value.
+    """
+
+    def __init__(
+        self,
+        expected: sympy.Expr,
+        got: sympy.Expr,
+        setting: Setting,
+        requires: Iterable[Condition] = (),
+        sufficient: Sequence[Equality] = (),
+        partly_defined: bool = False,
+    ) -> None:
+        self.expected, self.got = expected, got
+        self.setting = setting.assuming(conditions(expected))
+        self.requires = tuple(dict.fromkeys([*requires, *conditions(got)]))
+        self.partly_defined = partly_defined
+        self.sufficient = sufficient or [(expected, got)]
+        limits = (each.expr for each in (*self.setting.given, *self.requires))
+        self.sampler = Sampler(self.setting, [expected, got, *limits])
+        self.agreements = 0
+        self.failure: Failure | None = None
+        self._same_where_defined = False
+        self.status = self._decided()
+
+    def verdict(self, diagnose: Callable[[Failure], tuple[Mistake, str]]) -> Verdict:
+        """The verdict on a claim that was not proved."""
+        if self.failure is None:
+            return Verdict(Status.UNDECIDED, self._evidence())
+        mistake, explanation = diagnose(self.failure)
+        return Verdict(Status.REFUTED, explanation, "", mistake, self.failure.counterexample)
+
+    def _decided(self) -> Status:
+        # Most wrong claims fail at the first point, which is far cheaper than a failed proof.
+        if self._search(self.sampler.easy_points()):
+            return Status.REFUTED
+        is_proved = self.failure is None and self._proved()
+        # Without one point in the domain, the proof might be about nothing.
+        if not (is_proved and self.agreements):
+            self._search(self.sampler.searching_points())
+        if self.failure:
+            return Status.REFUTED
+        return Status.PROVED if is_proved and self.agreements else Status.UNDECIDED
+
+    def _proved(self) -> bool:
+        given, sizes = self.setting.given, self.setting.free
+        self._same_where_defined = any(
+            proved_equal(*pair, given=(*given, *self.requires), sizes=sizes)
+            for pair in self.sufficient
+        )
+        if self.partly_defined or not self._same_where_defined:
+            return self._same_where_defined
+        return all(proved_true(each, given=given, sizes=sizes) for each in self.requires) and all(
+            any(_same_matrix(inverse, known) for known in self.expected.atoms(Inverse))
+            for inverse in self.got.atoms(Inverse)
+        )
+
+    def _search(self, points: Iterable[Point]) -> bool:
+        """Stop at two different floats. A missing or huge value will do only if none are found."""
+        for point in points:
+            expected = point.value_if_any(self.expected, self.setting.given)
+            if expected is None:
+                continue
+            try:
+                got = point.value(self.got, self.requires)
+            except Unsure:
+                continue
+            except Undefined:
+                if self.failure is None and not self.partly_defined:
+                    unmet = (c for c in self.requires if not point.satisfies(c))
+                    counterexample = point.counterexample(expected, None)
+                    self.failure = Failure(point, counterexample, next(unmet, None))
+                continue
+            if not certainly_differ(expected, got):
+                self.agreements += 1
+                continue
+            readable = not any(isinstance(as_json(value), str) for value in (expected, got))
+            if readable or self.failure is None:
+                self.failure = Failure(point, point.counterexample(expected, got))
+            if readable:
+                return True
+        return False
+
+    def _evidence(self) -> str:
+        if not self.agreements:
+            return (
+                "There is no proof, and no point was found at which both sides have a value. "
+                "Check that the cost is defined somewhere, and that its numbers are not huge."
+            )
+        if self._same_where_defined:
+            return (
+                "The claim is right wherever it has a value, but it could not be shown to have "
+                "one wherever the cost does. Cancel the denominators, roots or logarithms that "
+                "the cost does not have."
+            )
+        return (
+            f"Both sides agree at all {self.agreements} points tried, in exact or ball arithmetic, "
+            "but no proof was found. A form closer to the cost's may be easier to prove."
+        )
+
+
+def _same_matrix(first: Inverse, second: Inverse) -> bool:
+    """Whether two inverses are of one matrix, so that either exists if the other does."""
+    place = count("row of both"), count("column of both")
+    entries = (
+        substitute(entry, dict(zip(indices, place, strict=True)))
+        for entry, indices, *_ in (first.args, second.args)
+    )
+    return bool(first.args[2] == second.args[2]) and proved_equal(*entries)

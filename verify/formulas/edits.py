@@ -1,0 +1,77 @@
+"""Small changes to a formula, one of which may turn a wrong claim into the right one."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import combinations
+
+import sympy
+
+from gradproof.derive.indices import free_symbols, outermost, summed
+from gradproof.derive.written import mapped, rebuilt, replaced
+
+Edit = tuple[sympy.Expr, sympy.Expr]
+"""The part that was changed, and the whole formula afterwards."""
+
+
+def additive_terms(expr: sympy.Expr) -> list[sympy.Expr]:
+    """The terms of `expr`, with a common factor such as the 1/n of (A + B)/n given to each."""
+    if expr.is_Add:
+        return [term for arg in expr.args for term in additive_terms(arg)]
+    brackets = [factor for factor in sympy.Mul.make_args(expr) if factor.is_Add]
+    if len(brackets) == 1 and brackets[0].has(sympy.Sum):
+        return [expr / brackets[0] * term for term in additive_terms(brackets[0])]
+    return [expr]
+
+
+def without_factors(expr: sympy.Expr) -> Iterator[Edit]:
+    """With a factor, or two that stand together, left out wherever they occur."""
+    groups: dict[tuple[sympy.Expr, ...], None] = {}
+    for product in _subexpressions(expr, sympy.Mul):
+        factors = [f for f in product.args if any(not s.is_integer for s in free_symbols(f))]
+        groups |= dict.fromkeys([*combinations(factors, 1), *combinations(factors, 2)])
+    for group in sorted(groups, key=len):
+        yield sympy.Mul(*group), _without(expr, set(group))
+
+
+def _without(expr: sympy.Basic, factors: set[sympy.Expr]) -> sympy.Basic:
+    if expr.is_Mul and factors <= set(expr.args):
+        return sympy.Mul(*(factor for factor in expr.args if factor not in factors))
+    # A factor of the derivative is not one of an exponent or of a function's argument.
+    linear = expr.is_Add or expr.is_Mul or isinstance(expr, sympy.Sum)
+    return mapped(expr, lambda arg: _without(arg, factors)) if linear else expr
+
+
+def with_a_sign_flipped(expr: sympy.Expr) -> Iterator[Edit]:
+    for bracket in _subexpressions(expr, sympy.Add):
+        for term in bracket.args:
+            flipped = sympy.Add(*(-arg if arg == term else arg for arg in bracket.args))
+            yield term, replaced(expr, {bracket: flipped})
+
+
+def with_sums_split(expr: sympy.Expr) -> Iterator[Edit]:
+    """With Σ f·g taken for Σ f · Σ g."""
+    for total in _subexpressions(expr, sympy.Sum):
+        body, limit = outermost(total)
+        for factor in body.args if body.is_Mul else ():
+            if limit[0] in free_symbols(factor):
+                apart = summed(factor, limit) * summed(body / factor, limit)
+                yield factor, replaced(expr, {total: apart})
+
+
+def with_one_replaced(
+    expr: sympy.Basic, alternatives: Callable[[sympy.Basic], Iterable[sympy.Basic]]
+) -> Iterator[tuple[sympy.Basic, sympy.Basic, sympy.Basic]]:
+    """One occurrence of a part, one of its alternatives, and `expr` with that in its place."""
+    for alternative in alternatives(expr):
+        yield expr, alternative, alternative
+    if not isinstance(expr, sympy.Indexed):
+        for place, arg in enumerate(expr.args):
+            for old, new, changed in with_one_replaced(arg, alternatives):
+                yield (
+                    old,
+                    new,
+                    rebuilt(expr, [*expr.args[:place], changed, *expr.args[place + 1 :]]),
+                )
+
+
+def _subexpressions(expr: sympy.Basic, kind: type) -> list[sympy.Expr]:
+    return list(dict.fromkeys(n for n in sympy.preorder_traversal(expr) if isinstance(n, kind)))

@@ -1,0 +1,86 @@
+"""Claims that a formula is a gradient, or that two formulas are the same."""
+
+from dataclasses import replace
+
+import sympy
+
+from gradproof.derive.calculus import carry_out, differentiate
+from gradproof.derive.normal_form import proved_equal
+from gradproof.derive.reading import Part, Reading
+from gradproof.derive.written import partial
+from gradproof.verify.formulas.comparison import Comparison, Failure
+from gradproof.verify.formulas.mistakes import Diagnosis, Slip
+from gradproof.verify.formulas.probes import Probes
+from gradproof.verify.formulas.scope import domain_of, scope_of, setting_of
+from gradproof.verify.formulas.wording import shown, stated
+from gradproof.verify.verdict import Mistake, Status, Verdict
+
+
+def judge_gradient(reading: Reading, part: Part) -> Verdict:
+    derivative = partial(reading.cost.expr, part.wrt)
+    return _judged(reading, part, derivative, f"This is the derivative by {shown(part.wrt)}")
+
+
+def judge_equation(reading: Reading, part: Part) -> Verdict:
+    assert part.left is not None
+    return _judged(reading, part, part.left.expr, "The two sides are equal")
+
+
+def _judged(reading: Reading, part: Part, truth: sympy.Expr, statement: str) -> Verdict:
+    setting = setting_of(reading, part).assuming(domain_of(part.left) if part.left else ())
+    scope = scope_of(setting, truth, part.right.expr)
+    expected, got = (carry_out(side, setting.free) for side in (truth, part.right.expr))
+    comparison = Comparison(expected, got, scope.setting, domain_of(part.right))
+    if comparison.status is Status.PROVED:
+        return Verdict(Status.PROVED, f"{statement} {scope.described()}.")
+    verdict = comparison.verdict(lambda failure: diagnosis(reading, part.wrt, comparison, failure))
+    return replace(verdict, formulas=(("Correct", None, expected),))
+
+
+def diagnosis(
+    reading: Reading, wrt: sympy.Expr | None, comparison: Comparison, failure: Failure
+) -> Diagnosis:
+    expected, got = comparison.expected, comparison.got
+    if failure.counterexample.got is None:
+        return undefined(failure, expected)
+    probes = Probes(expected, comparison.setting, [failure.point])
+    return Slip(got, expected, probes, reading.cost.expr, reading.params, wrt).diagnosis()
+
+
+def undefined(failure: Failure, expected: sympy.Expr) -> Diagnosis:
+    need = f"It needs {stated(failure.flaw)}" if failure.flaw else "It has no value here"
+    return (
+        Mistake.OTHER,
+        f"The claim is not defined everywhere that it should be. {need}, but the right formula, "
+        f"{shown(expected)}, does not.",
+    )
+
+
+def judge_normal_equation(reading: Reading, part: Part) -> Verdict | None:
+    """A proof, if the equation says of some parameter that the derivative by it is zero."""
+    assert part.left is not None
+    sides = part.left.expr, part.right.expr
+    if any(side.has(sympy.Derivative) for side in sides):
+        return None
+    setting = setting_of(reading, part).assuming([*domain_of(part.left), *domain_of(part.right)])
+    gap = sides[0] - sides[1]
+    probes = Probes(gap, setting)
+    if 0 not in sides and probes.ratio(*sides) is not None:
+        # Such as G = 2G, which is a slip in a factor, though it does hold where G = 0.
+        return None
+    for param in reading.params:
+        if isinstance(param, sympy.Indexed):
+            indices = [k for k, size in setting.free.items() if size in setting.shapes[param.base]]
+            if len(indices) != param.rank:
+                continue
+            param = param.base[tuple(indices)]
+        gradient = differentiate(reading.cost.expr, param, setting.free)
+        ratio = probes.ratio(gap, gradient)
+        is_constant = ratio is not None and ratio.is_nonzero
+        if is_constant and proved_equal(gap, ratio * gradient, sizes=setting.free):
+            return Verdict(
+                Status.PROVED,
+                "This is a normal equation, not an identity: it holds exactly where the "
+                f"derivative by {shown(param)} is zero.",
+            )
+    return None

@@ -1,0 +1,237 @@
+"""The value of a formula at one point: an exact fraction if possible, and otherwise a ball.
+
+This shares nothing with the normal form, so a counterexample does not rest on the prover.
+Call it within `working_precision(BITS)`.
+"""
+
+import operator
+from collections.abc import Callable, Iterator, Mapping
+from functools import reduce
+from typing import Any
+
+import sympy
+from flint import arb, arb_mat, fmpq, fmpq_mat
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import ITE
+
+from gradproof.derive.domain import Condition
+from gradproof.derive.indices import Limit, free_symbols, outermost
+from gradproof.derive.inverse import Inverse
+
+Value = Any
+"""An `fmpq`, or an `arb` that holds the true value."""
+Scope = Mapping[sympy.Symbol, int]
+
+BITS = 384
+LONGEST_FRACTION_BITS = 4_000
+MOST_TERMS = 2_000
+
+
+class Undefined(Exception):
+    """The formula certainly has no real value here."""
+
+
+class Unsure(Exception):
+    """The value cannot be found, or not closely enough to go on."""
+
+
+def sign_of(value: Value) -> int:
+    for sign, holds in ((1, value > 0), (-1, value < 0), (0, value == 0)):
+        if holds:
+            return sign
+    raise Unsure
+
+
+def certainly_differ(a: Value, b: Value) -> bool:
+    gap = a - b
+    return bool(gap > 0 or gap < 0)
+
+
+class Evaluation:
+    """`lookup(name, indices)` gives each input. `spend()` is called for each step, and may raise."""
+
+    def __init__(
+        self,
+        lookup: Callable[[sympy.Basic, tuple[int, ...]], fmpq],
+        spend: Callable[[], None],
+    ) -> None:
+        self._lookup = lookup
+        self._spend = spend
+        self._done: dict[object, Value] = {}
+
+    def value(self, expr: sympy.Expr, scope: Scope | None = None) -> Value:
+        self._spend()
+        scope = scope or {}
+        if expr.is_Rational or expr.is_Float:
+            exact = sympy.Rational(expr)
+            return fmpq(exact.p, exact.q)
+        if expr.is_Symbol:
+            return fmpq(scope[expr]) if expr in scope else self._lookup(expr, ())
+        if isinstance(expr, sympy.Indexed):
+            return self._lookup(expr.base, tuple(self._whole(i, scope) for i in expr.indices))
+        key = self._key(expr, scope)
+        if key not in self._done:
+            self._done[key] = _bounded(self._compound(expr, scope))
+        return self._done[key]
+
+    def satisfies(self, condition: Condition) -> bool:
+        return all(
+            sign_of(self.value(condition.expr, scope)) in condition.signs
+            for scope in self._scopes(condition.limits, {})
+            if all(self._holds(guard, scope) for guard in condition.guards)
+        )
+
+    def _key(self, expr: sympy.Basic, scope: Scope) -> object:
+        used = free_symbols(expr)
+        return expr, frozenset(item for item in scope.items() if item[0] in used)
+
+    def _compound(self, expr: sympy.Expr, scope: Scope) -> Value:
+        if isinstance(expr, sympy.Sum):
+            body, limit = outermost(expr)
+            return sum((self.value(body, inner) for inner in self._scopes((limit,), scope)), fmpq())
+        if isinstance(expr, sympy.Piecewise):
+            for value, when in expr.args:
+                if self._holds(when, scope):
+                    return self.value(value, scope)
+            raise Undefined
+        if isinstance(expr, Inverse):
+            return self._inverse(*expr.args, scope)
+        if type(expr) in _OPERATIONS:
+            return _OPERATIONS[type(expr)](*(self.value(arg, scope) for arg in expr.args))
+        if expr in (sympy.nan, sympy.zoo):
+            raise Undefined
+        raise Unsure
+
+    def _scopes(self, limits: tuple[Limit, ...], scope: Scope) -> Iterator[Scope]:
+        if not limits:
+            yield scope
+            return
+        index, *ends = limits[0]
+        first, last = (self._whole(end, scope) for end in ends)
+        if last - first > MOST_TERMS:
+            raise Unsure
+        for position in range(first, last + 1):
+            yield from self._scopes(limits[1:], {**scope, index: position})
+
+    def _whole(self, expr: sympy.Expr, scope: Scope) -> int:
+        if expr in scope:
+            return scope[expr]
+        number = self.value(expr, scope)
+        if not isinstance(number, fmpq) or number.q != 1:
+            raise Unsure
+        return int(number.p)
+
+    def _holds(self, when: sympy.Basic, scope: Scope) -> bool:
+        match when:
+            case Relational():
+                gap = self.value(when.lhs, scope) - self.value(when.rhs, scope)
+                return bool(_RELATIONS[when.rel_op](sign_of(gap), 0))
+            case sympy.And() | sympy.Or():
+                combined = all if isinstance(when, sympy.And) else any
+                return combined(self._holds(part, scope) for part in when.args)
+            case sympy.Not():
+                return not self._holds(when.args[0], scope)
+            case ITE():
+                return self._holds(when.args[1 if self._holds(when.args[0], scope) else 2], scope)
+        if when not in (sympy.true, sympy.false):
+            raise Unsure
+        return bool(when)
+
+    def _inverse(
+        self,
+        entry: sympy.Expr,
+        indices: sympy.Tuple,
+        size: sympy.Expr,
+        row: sympy.Expr,
+        column: sympy.Expr,
+        scope: Scope,
+    ) -> Value:
+        order = self._whole(size, scope)
+        key = self._key(Inverse(entry, indices, size, 1, 1), scope), Inverse
+        if key not in self._done:
+            limits = tuple((index, sympy.S.One, size) for index in indices)
+            values = [self.value(entry, inner) for inner in self._scopes(limits, scope)]
+            exact = all(isinstance(value, fmpq) for value in values)
+            try:
+                self._done[key] = (fmpq_mat if exact else arb_mat)(order, order, values).inv()
+            except ZeroDivisionError:
+                raise (Undefined if exact else Unsure) from None
+        place = self._whole(row, scope) - 1, self._whole(column, scope) - 1
+        if not all(0 <= position < order for position in place):
+            raise Unsure
+        return self._done[key][place]
+
+
+def _bounded(value: Value) -> Value:
+    if isinstance(value, fmpq):
+        return arb(value) if value.height_bits() > LONGEST_FRACTION_BITS else value
+    if not value.is_finite():
+        raise Unsure
+    # Such values as exp(0) and √4 stay exact, so that a tie with them can be told.
+    if value.is_exact() and (value == 0 or 2**-64 < abs(value) < 2**64):
+        mantissa, exponent = value.man_exp()
+        return fmpq(mantissa) * fmpq(2) ** int(exponent)
+    return value
+
+
+def _power(base: Value, exponent: Value) -> Value:
+    if isinstance(exponent, fmpq) and exponent.q == 1:
+        if exponent < 0 and sign_of(base) == 0:
+            raise Undefined
+        if exponent.height_bits() > 64:
+            raise Unsure
+        if isinstance(base, fmpq) and base.height_bits() * abs(exponent) <= LONGEST_FRACTION_BITS:
+            return base ** int(exponent.p)
+        return arb(base) ** int(exponent.p)
+    if sign_of(base) == 0 and sign_of(exponent) > 0:
+        return fmpq()
+    if sign_of(base) <= 0:
+        raise Undefined if isinstance(exponent, fmpq) else Unsure
+    if isinstance(exponent, fmpq) and exponent.q == 2:
+        return _power(_bounded(arb(base).sqrt()), 2 * exponent)
+    return arb(base) ** arb(exponent)
+
+
+def _log(value: Value, *base: Value) -> Value:
+    if sign_of(value) <= 0:
+        raise Undefined
+    return arb(value).log() * (_power(_log(*base), fmpq(-1)) if base else 1)
+
+
+def _extremum(side: int) -> Callable[..., Value]:
+    return lambda *values: reduce(lambda a, b: a if sign_of(a - b) == side else b, values)
+
+
+def _ball_function(name: str) -> Callable[[Value], Value]:
+    return lambda value: getattr(arb(value), name)()
+
+
+_RELATIONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "==": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+_BALL_FUNCTIONS = (
+    *("exp", "erf", "erfc", "gamma", "floor", "sin", "cos", "tan", "cot", "sec", "csc"),
+    *("asin", "acos", "atan", "sinh", "cosh", "tanh", "coth", "sech", "csch"),
+    *("asinh", "acosh", "atanh"),
+)
+_OPERATIONS: dict[type, Callable[..., Value]] = {
+    **{getattr(sympy, name): _ball_function(name) for name in _BALL_FUNCTIONS},
+    type(sympy.pi): arb.pi,
+    type(sympy.E): arb.const_e,
+    sympy.Add: lambda *terms: reduce(operator.add, terms),
+    sympy.Mul: lambda *factors: reduce(operator.mul, factors),
+    sympy.Pow: _power,
+    sympy.log: _log,
+    sympy.Abs: abs,
+    sympy.re: operator.pos,
+    sympy.sign: lambda value: fmpq(sign_of(value)),
+    sympy.Heaviside: lambda value, at_zero: (at_zero, fmpq(1), fmpq())[sign_of(value)],
+    sympy.KroneckerDelta: lambda a, b: fmpq(int(sign_of(a - b) == 0)),
+    sympy.Max: _extremum(1),
+    sympy.Min: _extremum(-1),
+}

@@ -1,0 +1,170 @@
+"""Inputs at which to try a claim, the easiest to check by hand first."""
+
+import math
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import product
+from typing import Any
+
+import sympy
+from flint import arb, fmpq
+
+from gradproof.derive.domain import Condition
+from gradproof.derive.indices import entries
+from gradproof.verify.formulas.evaluation import Evaluation, Undefined, Unsure, Value
+from gradproof.verify.formulas.setting import Setting
+from gradproof.verify.verdict import Counterexample
+
+MOST_STEPS = 600_000
+"""Of evaluation, for one claim: a second or two."""
+MOST_ROWS = 300
+MOST_LANDMARKS = 12
+
+_POSITIVE = (1, 2, 3)
+_SIGNED = (-3, -2, -1, 1, 2, 3)
+_TIES = (-1, 0, 1)
+_FRACTIONS = (fmpq(1, 4), fmpq(1, 2), fmpq(3, 4))
+_MIXED = (*range(-5, 6), fmpq(1, 2), fmpq(-1, 2), fmpq(3, 2), fmpq(1, 4), fmpq(1, 8))
+_EXTREME = (-1000, -100, -10, fmpq(-1, 64), fmpq(1, 1024), fmpq(1, 64), 1, 10, 100, 1000)
+_UNREMARKABLE = tuple(fmpq(numerator, 64) for numerator in range(9, 160, 2))
+
+
+class Sampler:
+    """Draws points for one claim, the same ones every time, and counts the work done at them."""
+
+    def __init__(self, setting: Setting, formulas: Sequence[sympy.Expr]) -> None:
+        self.setting = setting
+        self.random = random.Random(0)
+        self.steps_left = MOST_STEPS
+        self._formulas = sympy.Tuple(*formulas)
+        # X[i, 3] presumes at least three columns.
+        self.least: dict[sympy.Expr, int] = {}
+        for entry, _ in entries(self._formulas):
+            for index, size in zip(entry.indices, setting.shapes.get(entry.base, ()), strict=False):
+                if index.is_Integer:
+                    self.least[size] = max(self.least.get(size, 1), int(index))
+
+    def spend(self) -> None:
+        self.steps_left -= 1
+        if self.steps_left < 0:
+            raise Unsure
+
+    def easy_points(self, rows: Sequence[int] = (2, 2, 3)) -> Iterator["Point"]:
+        for pool, size in product((_POSITIVE, _SIGNED), rows):
+            yield Point(self, size, 2, pool)
+
+    def searching_points(self) -> Iterator["Point"]:
+        """Ties, zeros, extremes, and sizes and values next to the numbers in the formulas."""
+        landmarks = sorted({abs(number) for number in self._formulas.atoms(sympy.Rational)})
+        near = [
+            side * (number + step)
+            for landmark in landmarks[-MOST_LANDMARKS:]
+            if (number := fmpq(landmark.p, landmark.q)).height_bits() < 50
+            for step, side in product((0, 1, -1, number), (1, -1))
+        ]
+        pools = (_POSITIVE, _SIGNED, _TIES, _FRACTIONS, _MIXED, _EXTREME, near or _MIXED)
+        small = [(1, 1), (2, 1), (1, 2), (2, 3), (3, 2), (4, 2), (5, 3), (4, 4), (7, 5)]
+        for (rows, columns), pool in product(small, pools):
+            yield Point(self, rows, columns, pool)
+        for pool, _ in product(pools, range(12)):
+            yield Point(self, self.random.randint(1, 3), 2, pool)
+        counts = {int(number.p) for number in near if number.q == 1 and 5 < number <= MOST_ROWS}
+        for size in sorted({13, *counts}):
+            yield Point(self, size, 2, _MIXED)
+            yield Point(self, 2, size, _POSITIVE)
+
+    def general_points(self, rows: int, columns: int) -> Iterator["Point"]:
+        """Points at which different formulas are unlikely to agree by accident."""
+        signed = _UNREMARKABLE + tuple(-value for value in _UNREMARKABLE)
+        small = tuple(value / 4 for value in _UNREMARKABLE)
+        extra = max(self.least.values(), default=1) - 1
+        for pool in (signed, signed, _UNREMARKABLE, _UNREMARKABLE, small, small):
+            yield Point(self, rows + extra, columns + extra, pool)
+
+
+class Point:
+    """Sizes, and a value for each input, drawn from `pool` when it is first asked for."""
+
+    def __init__(self, sampler: Sampler, rows: int, columns: int, pool: Sequence[Any]) -> None:
+        self._sampler = sampler
+        self._rows, self._columns, self._pool = rows, columns, pool
+        self._inputs: dict[tuple[sympy.Basic, tuple[int, ...]], fmpq] = {}
+        self._evaluation = Evaluation(self._lookup, sampler.spend)
+
+    def value(self, expr: sympy.Expr, requires: Iterable[Condition] = ()) -> Value:
+        """Raises Undefined or Unsure."""
+        if not all(map(self._evaluation.satisfies, requires)):
+            raise Undefined
+        return self._evaluation.value(expr)
+
+    def value_if_any(self, expr: sympy.Expr, requires: Iterable[Condition] = ()) -> Value | None:
+        try:
+            return self.value(expr, requires)
+        except (Undefined, Unsure):
+            return None
+
+    def satisfies(self, condition: Condition) -> bool:
+        return self.value_if_any(sympy.S.One, [condition]) is not None
+
+    def counterexample(self, expected: Value, got: Value | None) -> Counterexample:
+        texts = _text(expected, 6), _text(got, 6)
+        for digits in (17, 40, 110):
+            if texts[0] == texts[1]:
+                texts = _text(expected, digits), _text(got, digits)
+        numbers = (as_json(value) if value is not None else None for value in (expected, got))
+        return Counterexample(self._shown(), *numbers, exact=texts)
+
+    def _lookup(self, name: sympy.Basic, indices: tuple[int, ...]) -> fmpq:
+        if (name, indices) not in self._inputs:
+            self._inputs[name, indices] = fmpq(self._drawn(name))
+        return self._inputs[name, indices]
+
+    def _drawn(self, name: sympy.Basic) -> Any:
+        sampler = self._sampler
+        if name in sampler.setting.free:
+            return sampler.random.randint(1, int(self.value(sampler.setting.free[name]).p))
+        if isinstance(name, sympy.Symbol) and name.is_integer:
+            size = self._rows if name == sampler.setting.rows else self._columns
+            return max(size, sampler.least.get(name, 1))
+        return sampler.random.choice(self._pool)
+
+    def _shown(self) -> dict[str, Any]:
+        """Sizes, arrays as whole lists, then the rest. An entry outside its array goes by itself."""
+        arrays: dict[str, Any] = {}
+        listed = set()
+        for name in sorted({name for name, indices in self._inputs if indices}, key=str):
+            if shape := self._sampler.setting.shapes.get(name):
+                axes = [range(1, int(self.value(sympy.S(size)).p) + 1) for size in shape]
+                arrays[str(name)] = self._nested(name, axes, ())
+                listed |= {(name, indices) for indices in product(*axes)}
+        sizes: dict[str, Any] = {}
+        others: dict[str, Any] = {}
+        for name, indices in sorted(self._inputs.keys() - listed, key=str):
+            label = f"{name}{list(indices)}" if indices else str(name)
+            is_size = not indices and name.is_integer and name not in self._sampler.setting.free
+            (sizes if is_size else others)[label] = as_json(self._inputs[name, indices])
+        return sizes | arrays | others
+
+    def _nested(self, name: sympy.Basic, axes: list[range], indices: tuple[int, ...]) -> Any:
+        if not axes:
+            return as_json(self._lookup(name, indices))
+        return [self._nested(name, axes[1:], (*indices, position)) for position in axes[0]]
+
+
+def as_json(value: Value) -> int | float | str:
+    """A number, or its text if a float cannot hold it."""
+    if isinstance(value, fmpq) and value.q == 1 and abs(value) < 2**53:
+        return int(value.p)
+    rounded = float(arb(value))
+    if math.isinf(rounded) or (rounded == 0 and (value > 0 or value < 0)):
+        return _text(value, 17)
+    return rounded
+
+
+def _text(value: Value | None, digits: int) -> str:
+    if value is None:
+        return "no value"
+    if isinstance(value, fmpq) and value.height_bits() <= 3 * digits + 2:
+        return str(value)
+    ball = arb(value)
+    return "0" if ball.contains(0) else str(ball.mid().str(digits, radius=False))

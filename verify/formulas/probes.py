@@ -1,0 +1,75 @@
+"""Testing guesses about a mistake at a few points. A verdict never rests on this."""
+
+from collections.abc import Iterable
+from fractions import Fraction
+
+import sympy
+from flint import arb, fmpq
+
+from gradproof.derive.indices import free_symbols
+from gradproof.verify.formulas.evaluation import Value, certainly_differ
+from gradproof.verify.formulas.points import Point, Sampler
+from gradproof.verify.formulas.setting import Setting
+
+# From one pair of sizes to the next, n, n − 1, p, n/p and their squares all change differently.
+_SIZES = ((4, 2), (5, 3), (4, 3))
+_LARGEST_DENOMINATOR = 10**20
+
+
+class Probes:
+    """General points at which `reference` has a value, and any others that a guess must fit."""
+
+    def __init__(self, reference: sympy.Expr, setting: Setting, also: Iterable[Point] = ()) -> None:
+        self.setting = setting
+        sampler = Sampler(setting, [reference])
+        self._points: list[Point] = []
+        for sizes in _SIZES:
+            points = sampler.general_points(*sizes)
+            usable = (p for p in points if p.value_if_any(reference, setting.given) is not None)
+            if point := next(usable, None):
+                self._points.append(point)
+        self._points += also
+
+    def agree(self, a: sympy.Expr, b: sympy.Expr) -> bool:
+        compared = False
+        for point in self._points:
+            left, right = point.value_if_any(a), point.value_if_any(b)
+            if left is not None and right is not None:
+                if certainly_differ(left, right):
+                    return False
+                compared = True
+        return compared
+
+    def ratio(
+        self, a: sympy.Expr, b: sympy.Expr, scales: Iterable[sympy.Expr] = ()
+    ) -> sympy.Expr | None:
+        """a/b, if it is a number other than 0 times a simple form in the sizes or in `scales`."""
+        for point in self._points:
+            above, below = point.value_if_any(a), point.value_if_any(b)
+            if above is not None and below is not None and certainly_differ(below, 0):
+                for form in self._forms(sympy.Tuple(a, b), scales):
+                    unit = point.value_if_any(form)
+                    number = _recognised(above / below / unit) if unit else None
+                    if number and self.agree(a, sympy.Mul(number * form, b, evaluate=False)):
+                        return number * form
+                return None
+        return None
+
+    def _forms(self, expr: sympy.Basic, scales: Iterable[sympy.Expr]) -> list[sympy.Expr]:
+        n = self.setting.rows
+        counts = {s for s in free_symbols(expr) if s.is_Symbol and s.is_integer}
+        forms = [n, n**2, sympy.sqrt(n), n / (n - 1), n / (n + 1), *scales]
+        for p in sorted(counts - {n} - self.setting.free.keys(), key=str):
+            forms += [p, n / p, n * p]
+        return [sympy.S.One, *(form**side for form in forms for side in (1, -1))]
+
+
+def _recognised(value: Value) -> sympy.Rational | None:
+    """The short fraction that `value` is, or that its ball is centred on."""
+    if isinstance(value, fmpq):
+        return sympy.Rational(int(value.p), int(value.q)) if value.height_bits() < 400 else None
+    if not 1 / arb(_LARGEST_DENOMINATOR) < abs(value) < _LARGEST_DENOMINATOR:
+        return None
+    mantissa, exponent = map(int, value.mid().man_exp())
+    nearest = (mantissa * Fraction(2) ** exponent).limit_denominator(_LARGEST_DENOMINATOR)
+    return sympy.Rational(nearest.numerator, nearest.denominator)

@@ -1,0 +1,109 @@
+"""Which points a claim is about: the cost's domain, without its kinks."""
+
+from dataclasses import dataclass
+
+import sympy
+from sympy.core.relational import Relational
+
+from gradproof.derive.calculus import carry_out
+from gradproof.derive.domain import POSITIVE, Condition, conditions, switches
+from gradproof.derive.indices import base_of, free_symbols
+from gradproof.derive.normal_form import proved_equal, proved_true
+from gradproof.derive.reading import Formula, Part, Reading
+from gradproof.derive.symbols import scalar
+from gradproof.derive.written import replaced
+from gradproof.verify.formulas.setting import Setting
+from gradproof.verify.formulas.wording import EVERYWHERE, shown, stated
+
+MOST_CONDITIONS_QUOTED = 3
+
+_OTHER_SIDE_OF_TIE = {"<": sympy.Le, "<=": sympy.Lt, ">": sympy.Ge, ">=": sympy.Gt}
+
+
+@dataclass(frozen=True)
+class Scope:
+    setting: Setting
+    kinks: tuple[Condition, ...] = ()
+
+    def described(self) -> str:
+        """Completes "The claim is right ..."."""
+        kinks = dict.fromkeys(f"{shown(kink.expr)} = 0" for kink in self.kinks)
+        limits: list[Condition] = []
+        for condition in self.setting.given:
+            if condition not in self.kinks and not proved_true(condition, given=limits):
+                limits.append(condition)
+        phrase = EVERYWHERE
+        if limits:
+            quoted = list(dict.fromkeys(map(stated, limits)))
+            short = len(quoted) <= MOST_CONDITIONS_QUOTED
+            phrase += f" with {' and '.join(quoted)}" if short else " at which it is defined"
+        if kinks:
+            places = ", ".join(list(kinks)[:MOST_CONDITIONS_QUOTED])
+            phrase += f", away from the kinks ({places})"
+        return phrase
+
+
+def setting_of(reading: Reading, part: Part) -> Setting:
+    """The free indices of a part, and the cost's domain."""
+    free: dict[sympy.Expr, sympy.Expr] = {}
+    for formula in filter(None, (reading.cost, part.left, part.right)):
+        free |= formula.free
+    if isinstance(part.wrt, sympy.Indexed):
+        along = zip(part.wrt.indices, reading.arrays[part.wrt.base], strict=True)
+        free |= {index: size for index, size in along if index.is_Symbol}
+    thresholds = _thresholds(reading.cost.expr) - set(reading.wrt)
+    return Setting(reading.rows, reading.arrays, free).assuming(
+        [*(Condition(t, POSITIVE) for t in sorted(thresholds, key=str)), *domain_of(reading.cost)]
+    )
+
+
+def domain_of(formula: Formula) -> tuple[Condition, ...]:
+    """What a formula needs as it was written: x/x needs x ≠ 0, though SymPy makes it 1."""
+    return conditions(formula.written)
+
+
+def scope_of(setting: Setting, truth: sympy.Expr, *others: sympy.Expr) -> Scope:
+    """Where `truth` is defined, and no derivative in any of the formulas meets a kink."""
+    formulas = sympy.Tuple(truth, *others)
+    carried = carry_out(truth, setting.free)
+    setting = setting.assuming(conditions(carried))
+    derivatives = formulas.atoms(sympy.Derivative)
+    moving = {base_of(variable) for each in derivatives for variable in each.variables}
+    inside = {switch.expr for each in derivatives for switch in switches(each.expr)}
+    candidates = [switch for switch in switches(formulas) if switch.expr in inside]
+    if truth.has(sympy.Derivative) and inside:
+        candidates += switches(carried)
+    kinks = tuple(dict.fromkeys(c for c in candidates if free_symbols(c.expr) & moving))
+    pieces = [carried, *(each.expr for each in derivatives)]
+    if not kinks or all(_is_continuous(piece, moving, setting) for piece in pieces):
+        return Scope(setting)
+    return Scope(setting.assuming(kinks), kinks)
+
+
+def _is_continuous(expr: sympy.Expr, moving: set[sympy.Expr], setting: Setting) -> bool:
+    """Whether the branches meet at every switch, as those of Huber's loss and its slope do."""
+    return all(
+        proved_equal(expr, replaced(expr, {node: _tie_changed(node)}), given=setting.given)
+        for node in expr.atoms(sympy.sign, sympy.Heaviside, Relational)
+        if free_symbols(node) & moving
+    )
+
+
+def _tie_changed(node: sympy.Basic) -> sympy.Basic:
+    """The same switch, but with another outcome where its two sides are equal."""
+    if isinstance(node, Relational):
+        other = _OTHER_SIDE_OF_TIE.get(node.rel_op)
+        return other(*node.args, evaluate=False) if other else sympy.S(node.rel_op == "!=")
+    tie = sympy.Eq(node.args[0], 0, evaluate=False)
+    return sympy.Piecewise((2, tie), (node, True), evaluate=False)
+
+
+def _thresholds(cost: sympy.Expr) -> set[sympy.Symbol]:
+    """The constants that stand for a width: the δ of Huber's loss, or a c in |r| ≤ c."""
+    has_root = any(power.exp == sympy.S.Half for power in cost.atoms(sympy.Pow))
+    found = {scalar("delta")} if has_root or switches(cost) else set()
+    for switch in switches(cost):
+        match sorted(sympy.Add.make_args(switch.expr), key=lambda term: term.has(sympy.Abs)):
+            case [width, size] if isinstance(size, sympy.Abs) or isinstance(-size, sympy.Abs):
+                found.add(-width if isinstance(size, sympy.Abs) else width)
+    return {symbol for symbol in found if symbol.is_Symbol and symbol in free_symbols(cost)}

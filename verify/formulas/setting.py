@@ -1,0 +1,25 @@
+"""What a claim ranges over."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+import sympy
+
+from gradproof.derive.domain import Condition
+from gradproof.derive.indices import Sizes, free_symbols
+
+
+@dataclass(frozen=True)
+class Setting:
+    rows: sympy.Expr
+    shapes: Mapping[sympy.IndexedBase, tuple[sympy.Expr, ...]] = field(default_factory=dict)
+    free: Sizes = field(default_factory=dict)
+    given: tuple[Condition, ...] = ()
+    """Nothing is claimed where one of these fails."""
+
+    def assuming(self, conditions: Iterable[Condition]) -> "Setting":
+        return replace(self, given=tuple(dict.fromkeys([*self.given, *conditions])))
+
+    def data_in(self, expr: sympy.Expr) -> set[sympy.IndexedBase]:
+        """The arrays in `expr` that have an entry for each row."""
+        return {name for name in free_symbols(expr) if self.rows in self.shapes.get(name, ())}

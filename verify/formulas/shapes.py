@@ -1,0 +1,27 @@
+"""Claims whose matrices do not fit together, and which so have no value to compare."""
+
+from gradproof.derive.calculus import differentiate
+from gradproof.derive.domain import conditions
+from gradproof.derive.indices import base_of
+from gradproof.derive.reading import Reading
+from gradproof.verify.formulas.points import Sampler
+from gradproof.verify.formulas.setting import Setting
+from gradproof.verify.formulas.wording import shown
+from gradproof.verify.verdict import Mistake, Status, Verdict
+
+
+def judge_misshapen(reading: Reading) -> Verdict:
+    """The counterexample is any point with unequal sizes, and the gradient there."""
+    wrt = (reading.wrt or reading.params)[0]
+    along = zip(wrt.args[1:], reading.arrays.get(base_of(wrt), ()), strict=True)
+    free = {**reading.cost.free, **{index: size for index, size in along if index.is_Symbol}}
+    gradient = differentiate(reading.cost.expr, wrt, free)
+    setting = Setting(reading.rows, reading.arrays, free, conditions(reading.cost.expr))
+    counterexample = None
+    for point in Sampler(setting, [gradient]).easy_points(rows=(3,) * 4):
+        if (expected := point.value_if_any(gradient, setting.given)) is not None:
+            counterexample = point.counterexample(expected, None)
+            break
+    advice = f"Check the transposes and the order: the derivative by {shown(wrt)} is"
+    explanation = f"{reading.misshapen} {advice} {shown(gradient)}."
+    return Verdict(Status.REFUTED, explanation, "", Mistake.SHAPE, counterexample)

@@ -1,0 +1,89 @@
+"""The point at which the gradient of a quadratic cost is zero, to judge closed forms by."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import sympy
+
+from gradproof.derive.calculus import differentiate
+from gradproof.derive.indices import Sizes, base_of, free_symbols, fresh_index, substitute, summed
+from gradproof.derive.inverse import Inverse
+from gradproof.derive.normal_form import in_moments
+from gradproof.derive.symbols import count
+
+MOST_SCALARS = 4
+"""Cramer's rule has a factorial number of terms."""
+
+Values = dict[sympy.Expr, sympy.Expr]
+
+
+@dataclass(frozen=True)
+class StationaryPoint:
+    values: Values
+    """Of every unknown, in the data alone."""
+    scalars: Values
+    """Of the scalar unknowns, in the data and the vector of weights, if there is one."""
+
+
+def stationary_point(
+    cost: sympy.Expr, unknowns: Sequence[sympy.Expr], sizes: Sizes
+) -> StationaryPoint | None:
+    """None unless the cost is quadratic in a few scalars and at most one vector."""
+    scalars = [unknown for unknown in unknowns if unknown.is_Symbol]
+    vectors = [unknown for unknown in unknowns if unknown not in scalars]
+    if len(scalars) > MOST_SCALARS or len(vectors) > 1 or any(w.rank > 1 for w in vectors):
+        return None
+    if _degree(cost, set(map(base_of, unknowns))) != 2:
+        return None
+    slopes = [in_moments(differentiate(cost, scalar)) for scalar in scalars]
+    solved = dict(zip(scalars, _by_cramer(slopes, scalars), strict=True))
+    if not vectors:
+        return StationaryPoint(solved, solved)
+    [weights] = vectors
+    slope = substitute(in_moments(differentiate(cost, weights, sizes)), solved)
+    best = {weights: _by_inverse(slope, weights, sizes[weights.indices[0]])}
+    return StationaryPoint(best | {s: substitute(v, best) for s, v in solved.items()}, solved)
+
+
+def _degree(expr: sympy.Expr, unknowns: set[sympy.Expr]) -> float:
+    """An upper bound on the degree in the unknowns: infinite if it is no polynomial in them."""
+    if not free_symbols(expr) & unknowns:
+        return 0
+    if base_of(expr) in unknowns:
+        return 1
+    if expr.is_Add or expr.is_Mul:
+        degrees = [_degree(arg, unknowns) for arg in expr.args]
+        return max(degrees) if expr.is_Add else sum(degrees)
+    if isinstance(expr, sympy.Sum):
+        return _degree(expr.function, unknowns)
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return _degree(expr.base, unknowns) * int(expr.exp)
+    return float("inf")
+
+
+def _by_cramer(slopes: list[sympy.Expr], scalars: list[sympy.Expr]) -> list[sympy.Expr]:
+    columns = [[differentiate(slope, scalar) for slope in slopes] for scalar in scalars]
+    right = [-substitute(slope, dict.fromkeys(scalars, sympy.S.Zero)) for slope in slopes]
+    return [
+        _determinant([*columns[:place], right, *columns[place + 1 :]]) / _determinant(columns)
+        for place in range(len(scalars))
+    ]
+
+
+def _determinant(columns: list[list[sympy.Expr]]) -> sympy.Expr:
+    # SymPy's own tries to simplify the sums, which takes seconds.
+    if not columns:
+        return sympy.S.One
+    first, *rest = columns
+    minors = (_determinant([[*c[:row], *c[row + 1 :]] for c in rest]) for row in range(len(first)))
+    return sympy.Add(*((-1) ** row * first[row] * minor for row, minor in enumerate(minors)))
+
+
+def _by_inverse(slope: sympy.Expr, weights: sympy.Indexed, size: sympy.Expr) -> sympy.Expr:
+    """The w at which slope = H·w + g is zero: −H⁻¹·g."""
+    [k] = weights.indices
+    r, c, along = (fresh_index(count(letter), {k} | slope.atoms(sympy.Symbol)) for letter in "rcl")
+    curvature = differentiate(substitute(slope, {k: r}), weights.base[c], {c: size})
+    at_zero = substitute(substitute(slope, {weights: sympy.S.Zero}), {k: along})
+    inverse = Inverse(curvature, (r, c), size, k, along)
+    return summed(inverse * -at_zero, (along, sympy.S.One, size))

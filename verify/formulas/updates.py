@@ -1,0 +1,84 @@
+"""Claims that a rule is one step of gradient descent: θ := θ − α·∂E/∂θ, for all θ at once."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy
+
+from gradproof.derive.calculus import carry_out, differentiate
+from gradproof.derive.indices import free_symbols, substitute
+from gradproof.derive.reading import Part, Reading
+from gradproof.derive.written import partial
+from gradproof.verify.formulas.comparison import Comparison, Failure
+from gradproof.verify.formulas.edits import additive_terms
+from gradproof.verify.formulas.equalities import undefined
+from gradproof.verify.formulas.mistakes import Diagnosis, Slip
+from gradproof.verify.formulas.probes import Probes
+from gradproof.verify.formulas.scope import domain_of, scope_of, setting_of
+from gradproof.verify.formulas.wording import factor, shown
+from gradproof.verify.verdict import Mistake, Status, Verdict
+
+_RATE_NAMES = ("alpha", "eta", "lr", "learning_rate", "rate", "L", "gamma", "epsilon", "step")
+
+
+def judge_update(reading: Reading, part: Part) -> Verdict:
+    updates = [each for each in reading.parts if each.kind == "update"]
+    rate = _named_rate(reading, part) or _numeric_rate(reading, (updates or [part])[0])
+    setting = setting_of(reading, part)
+    derivative = partial(reading.cost.expr, part.wrt)
+    scope = scope_of(setting, derivative, part.right.expr)
+    gradient, got = (carry_out(expr, setting.free) for expr in (derivative, part.right.expr))
+    expected = part.wrt - rate * gradient
+    comparison = Comparison(expected, got, scope.setting, domain_of(part.right))
+    if comparison.status is Status.PROVED:
+        step = f"a descent step for {shown(part.wrt)} at the rate {factor(rate)}"
+        return Verdict(Status.PROVED, f"This is {step}, {scope.described()}.")
+
+    def diagnose(failure: Failure) -> Diagnosis:
+        if failure.counterexample.got is None:
+            return undefined(failure, expected)
+        probes = Probes(expected, comparison.setting, [failure.point])
+        earlier = updates[: updates.index(part)] if part in updates else []
+        if _sees_new_values(got, expected, earlier, probes):
+            return (
+                Mistake.NOT_SIMULTANEOUS,
+                f"The step for {shown(part.wrt)} uses parameters that were already updated. "
+                "Compute every derivative from the old values, and then update all at once.",
+            )
+        used = (part.wrt - got) / rate
+        slip = Slip(used, gradient, probes, reading.cost.expr, reading.params, part.wrt)
+        if probes.agree(used, -gradient):
+            return Mistake.SIGN, "The step goes uphill. Turn its sign round."
+        if probes.agree(got / -rate, gradient):
+            return Mistake.OTHER, f"This is only the step. Add it to {shown(part.wrt)}."
+        mistake, explanation = slip.diagnosis()
+        return mistake, f"The gradient in this step is wrong. {explanation}"
+
+    return replace(comparison.verdict(diagnose), formulas=(("Correct", None, expected),))
+
+
+def _sees_new_values(
+    got: sympy.Expr, expected: sympy.Expr, earlier: Sequence[Part], probes: Probes
+) -> bool:
+    new_values = {each.wrt: carry_out(each.right.expr) for each in earlier}
+    return bool(earlier) and probes.agree(got, substitute(expected, new_values))
+
+
+def _named_rate(reading: Reading, part: Part) -> sympy.Symbol | None:
+    """A scalar that the cost does not have."""
+    strangers = free_symbols(part.right.expr) - free_symbols(reading.cost.expr)
+    names = {s.name: s for s in strangers if isinstance(s, sympy.Symbol) and not s.is_integer}
+    likeliest = [name for name in _RATE_NAMES if name in names] + sorted(names.keys() - {"lambda"})
+    return names[likeliest[0]] if likeliest else None
+
+
+def _numeric_rate(reading: Reading, part: Part) -> sympy.Expr:
+    """The number by which the step is a multiple of the gradient, or else its own coefficient."""
+    setting = setting_of(reading, part)
+    gradient = differentiate(reading.cost.expr, part.wrt, setting.free)
+    step = part.wrt - carry_out(part.right.expr, setting.free)
+    ratio = Probes(gradient, setting).ratio(step, gradient)
+    if ratio is not None and ratio.is_number:
+        return abs(ratio)
+    longest = max(additive_terms(step), key=sympy.count_ops)
+    return abs(longest.as_coeff_Mul()[0]) or sympy.S.One
