@@ -120,7 +120,9 @@ class ArrayBlock(Block):
 def _all_real(column: NDArray[Any]) -> bool:
     if column.dtype.kind != "O" or (len(column) and isinstance(column[0], str)):
         return False
-    return all(issubclass(kind, Real | Decimal | np.bool_) for kind in set(map(type, column)))
+    return all(
+        issubclass(kind, Real | Decimal | np.bool_ | None) for kind in set(map(type, column))
+    )
 
 
 class ArrayTable(Table):

@@ -17,19 +17,19 @@ from gradproof.numeric.rows import Result
 from gradproof.numeric.tables.arrays import ArrayBlock, as_matrix, as_vector
 from gradproof.numeric.tables.assembly import TARGET, WEIGHT, Assembly, require_length
 from gradproof.numeric.tables.frames import FrameBlock, as_frame
-from gradproof.numeric.tables.names import numbered
+from gradproof.numeric.tables.names import is_unnamed, numbered
 from gradproof.numeric.tables.passes import Job, Summary
 from gradproof.numeric.tables.progress import on_terminal, progress
 from gradproof.numeric.tables.reader import Reader
 from gradproof.numeric.tables.sources import is_dask
-from gradproof.numeric.tables.table import Block, Column, Kind, Table
+from gradproof.numeric.tables.table import Block, Column, Table
 
 
 class DaskTable(Table):
     def __init__(self, data: Any) -> None:
         if getattr(data, "ndim", None) not in (1, 2):
             raise InputError("Dask data must be a data frame, or an array of rows by columns.")
-        self.named = self.skips_missing = not hasattr(data, "chunks")
+        self.named = self.skips_missing = not _is_array(data)
         self.labels: list[Any] | None = None
         if self.named:
             self.data = data.to_frame() if data.ndim == 1 else data
@@ -40,6 +40,13 @@ class DaskTable(Table):
             self.data = matrix.rechunk({1: -1}) if matrix.numblocks[1] > 1 else matrix
             self.headings = numbered(self.data.shape[1])
 
+    def holds(self, position: int, values: Any) -> bool:
+        if self.labels is None or not is_dask(values):
+            return False
+        return bool(
+            dask.base.tokenize(self.data[self.labels[position]]) == dask.base.tokenize(values)
+        )
+
     def preview(self) -> Block:
         return self._preview
 
@@ -47,14 +54,10 @@ class DaskTable(Table):
     def _preview(self) -> Block:
         """Where the types say all there is to know, nothing is computed."""
         block = _block(
-            self.data._meta.reshape(0, len(self.headings))
-            if self.labels is None
-            else self.data._meta,
-            self.labels,
-            0,
+            self.data._meta if self.named else np.empty((0, len(self.headings))), self.labels, 0
         )
-        kinds = [block.kind(position) for position in range(len(self.headings))]
-        if self.named and (None in kinds or Kind.EMPTY in kinds or "Unnamed: 0" in self.headings):
+        typed = all(block.kind(position) is not None for position in range(len(self.headings)))
+        if not typed or any(map(is_unnamed, self.headings)):
             block = next(self.blocks(()))
         block.last = False
         return block
@@ -94,7 +97,7 @@ class ClusterWalk:
             series = {
                 name: values
                 for name, values in apart.items()
-                if is_dask(values) and not hasattr(values, "chunks") and values.ndim == 1
+                if is_dask(values) and not _is_array(values) and values.ndim == 1
             }
             # Dask lines series up by their index, which holds even if it repartitions the frame.
             data = data.assign(**{_label(name): values for name, values in series.items()})
@@ -132,6 +135,10 @@ def _join(orders: _Orders, first: Summary[Any], second: Summary[Any]) -> Summary
     return orders.job.join(first, second)
 
 
+def _is_array(collection: object) -> bool:
+    return hasattr(type(collection), "chunks")
+
+
 def _label(name: str) -> str:
     return f"gradproof {name}"
 
@@ -144,14 +151,14 @@ def _block(part: Any, labels: list[Any] | None, number: int) -> Block:
 
 
 def _parts(collection: Any) -> list[Any]:
-    if hasattr(collection, "chunks"):
+    if _is_array(collection):
         # Left unoptimised, the data and the target share the tasks that both come from.
         return list(collection.to_delayed(optimize_graph=False).ravel())
     return list(collection.to_delayed())
 
 
 def _lengths(collection: Any) -> tuple[int, ...]:
-    if hasattr(collection, "chunks") and not np.isnan(collection.shape[0]):
+    if _is_array(collection) and not np.isnan(collection.shape[0]):
         return tuple(collection.chunks[0])
     return tuple(dask.compute(*map(dask.delayed(len), _parts(collection))))
 
@@ -163,7 +170,7 @@ def _cut(name: str, values: Any, lengths: tuple[int, ...]) -> list[Any]:
         vector = as_vector(values, f"The {name}")
         require_length(name, len(vector), sum(lengths))
         return [vector[start:stop] for start, stop in pairwise(np.cumsum([0, *lengths]))]
-    if not hasattr(values, "chunks"):
+    if not _is_array(values):
         values = values.to_dask_array(lengths=True)
     elif np.isnan(values.shape[0]):
         values = values.copy().compute_chunk_sizes()

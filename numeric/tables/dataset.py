@@ -22,9 +22,10 @@ from gradproof.numeric.tables.assembly import (
     require_length,
     weighty_rows,
 )
-from gradproof.numeric.tables.choice import Chooser, Request, is_name
+from gradproof.numeric.tables.choice import Request, are_values, choose
 from gradproof.numeric.tables.encoding import Encoding
 from gradproof.numeric.tables.levels import with_levels
+from gradproof.numeric.tables.lookup import Lookup
 from gradproof.numeric.tables.names import numbered
 from gradproof.numeric.tables.options import DEFAULTS, FileOptions
 from gradproof.numeric.tables.passes import LocalWalk, Streamed, Walk, rows_of
@@ -98,7 +99,7 @@ def load(
     if table.preview().last and not len(table.preview()):
         raise no_rows(_NOTHING, weighted=False)
     columns = survey(table, options)
-    choice = Chooser(table, columns, request).choose()
+    choice = choose(Lookup(table, columns), request)
     chosen = (*choice.inputs, choice.target, choice.weight)
     used = [with_date_order(table, column, options) for column in chosen if column is not None]
     assembly = Assembly(
@@ -111,7 +112,12 @@ def load(
     _require_distinct(inputs, intercept and model is None)
     weighted = sample_weight is not None
     rows, tally = rows_of(walk, assembly, weighted)
-    notes = (*table.notes, *choice.notes, *filter(None, map(_note, assembly.plan.used)))
+    notes = (
+        *table.notes,
+        *choice.notes,
+        *_index_note(data, target),
+        *filter(None, map(_note, assembly.plan.used)),
+    )
     return Dataset(
         rows,
         inputs,
@@ -128,9 +134,9 @@ def load(
 
 def _from_plain_arrays(data: Any, target: Any, weight: Any) -> Dataset | None:
     """The commonest call needs no survey, and keeps its matrix whole."""
-    if not (isinstance(data, np.ndarray | list | tuple) and _are_values(target)):
+    if not (isinstance(data, np.ndarray | list | tuple) and are_values(target)):
         return None
-    if weight is not None and not _are_values(weight):
+    if weight is not None and not are_values(weight):
         return None
     matrix, target = as_matrix(data), as_vector(target, "The target")
     weight = None if weight is None else as_vector(weight, "The sample_weight")
@@ -149,10 +155,6 @@ def _from_plain_arrays(data: Any, target: Any, weight: Any) -> Dataset | None:
     return Dataset(InMemory(chunk), inputs, "y", encoding, weight is not None)
 
 
-def _are_values(argument: object) -> bool:
-    return type(argument) is np.ndarray or not (argument is None or is_name(argument))
-
-
 @lru_cache(maxsize=16)
 def _numbered_inputs(width: int) -> tuple[tuple[str, ...], Encoding]:
     names = numbered(width)
@@ -161,7 +163,7 @@ def _numbered_inputs(width: int) -> tuple[tuple[str, ...], Encoding]:
 
 
 def _walk(data: Any, table: Table, target: Any, weight: Any, exact: bool) -> Walk:
-    target, weight = (values if _are_values(values) else None for values in (target, weight))
+    target, weight = (values if are_values(values) else None for values in (target, weight))
     if not is_dask(data):
         return LocalWalk(table, target, weight)
     if exact:
@@ -187,3 +189,12 @@ def _note(column: Column) -> str:
     if column.kind is Kind.DATE:
         return f"Read column {column.name!r} as days, with dates counted from 1970-01-01."
     return column.note
+
+
+def _index_note(data: Any, target: Any) -> tuple[str, ...]:
+    """pandas users expect rows to line up by their index."""
+    indexes = [getattr(values, "index", None) for values in (data, target)]
+    first, second = (index if hasattr(type(index), "equals") else None for index in indexes)
+    if first is None or second is None or is_dask(data) or first.equals(second):
+        return ()
+    return ("The data and the target have different indexes. Their rows were paired by position.",)

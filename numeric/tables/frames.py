@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradproof.derive.errors import InputError
-from gradproof.numeric.tables.arrays import ArrayBlock, as_vector
+from gradproof.numeric.tables.arrays import ArrayBlock, as_vector, is_plain
 from gradproof.numeric.tables.table import Block, Column, Kind, Table
 
 
@@ -34,8 +34,10 @@ class FrameBlock(Block):
     def kind(self, position: int) -> Kind | None:
         series = self._series(position)
         dtype = series.dtype
+        if _is_empty(series):
+            return Kind.EMPTY
         if dtype.is_numeric() or dtype == nw.Boolean:
-            return Kind.EMPTY if _is_empty(series) else Kind.NUMBER
+            return Kind.NUMBER
         if dtype in (nw.Date, nw.Datetime, nw.Duration):
             return Kind.DATE
         if dtype in (nw.Categorical, nw.Enum, nw.Time, nw.Binary) or dtype.is_nested():
@@ -87,6 +89,12 @@ class FrameTable(Table):
 
     def blocks(self, columns: Sequence[Column]) -> Iterator[Block]:
         yield self._block
+
+    def holds(self, position: int, values: Any) -> bool:
+        column, other = self._block.typed(position), np.asarray(values)
+        if column is None or not (is_plain(column) and is_plain(other)):
+            return False
+        return np.array_equal(column, other, equal_nan=True)
 
 
 def as_frame(data: object) -> nw.DataFrame[Any] | None:

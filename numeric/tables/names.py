@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from gradproof.derive.errors import InputError
 
 _MOST_LISTED = 20
-_UNNAMED = re.compile(r"(?:Unnamed: [0-9]+(?:\.[0-9]+)?|__index_level_[0-9]+__)?")
+_UNNAMED = re.compile(r"(?:#|Unnamed: [0-9]+(?:\.[0-9]+)?|__index_level_[0-9]+__)?")
 
 
 def tidy(text: str) -> str:
@@ -22,7 +22,7 @@ def fold(name: str) -> str:
 
 
 def is_unnamed(heading: str) -> bool:
-    """Whether the heading is blank, or what pandas puts in place of a blank."""
+    """Whether the heading is blank, or what people and pandas put in place of a blank."""
     return _UNNAMED.fullmatch(heading) is not None
 
 

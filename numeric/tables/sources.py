@@ -21,11 +21,7 @@ def open_table(data: Any, options: FileOptions, expected: Set[str]) -> Table:
         return mapping_table(data)
     if isinstance(data, np.ndarray | list | tuple | range):
         return array_table(data)
-    if (
-        isinstance(data, str | os.PathLike)
-        or hasattr(type(data), "read")
-        or hasattr(data, "fileno")
-    ):
+    if isinstance(data, str | os.PathLike) or callable(getattr(data, "read", None)):
         from gradproof.numeric.tables.files.formats import file_table
 
         return file_table(data, options, expected)

@@ -11,7 +11,7 @@ from itertools import pairwise
 
 from gradproof.numeric.tables.dates import readings
 from gradproof.numeric.tables.names import distinct, is_unnamed, quoted
-from gradproof.numeric.tables.numerals import Style, decimal_mark, numeral
+from gradproof.numeric.tables.numerals import Style, decimal_mark, is_number, numeral
 from gradproof.numeric.tables.options import DATE_ORDERS, FileOptions, option
 from gradproof.numeric.tables.table import Block, Column, Kind, Table
 
@@ -73,7 +73,10 @@ def _judge(column: Column, cells: Sequence[str]) -> Column:
     others = set(cells) - numbers
     count = sum(cell in numbers for cell in cells)
     # Many cells that all say "unknown" are one odd value, not a column of text.
-    if numbers and (2 * count >= len(cells) or len(numbers) > len(others)):
+    is_numeric = 2 * count >= len(cells) or len(numbers) > len(others)
+    # 1st, 2nd and 3rd are not numbers of "rd".
+    is_labels = not is_number(f"1{unit}") and len(cells) - count > max(1, len(cells) // 10)
+    if numbers and is_numeric and not is_labels:
         mark = decimal_mark(numerals[cell] for cell in cells if cell in numbers)
         return replace(column, kind=Kind.NUMBER, style=Style(mark, unit))
     if 2 * sum(bool(readings(cell)) for cell in cells) > len(cells):

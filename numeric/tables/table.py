@@ -71,6 +71,9 @@ class Block(ABC):
     def place(self, row: int) -> str:
         """Where the user will find a row: "line 12"."""
 
+    def row(self, row: int, width: int) -> list[str]:
+        return [self.texts(position, [row])[0] for position in range(width)]
+
     def kind(self, position: int) -> Kind | None:
         """What the column's type says that it holds, if it has a type."""
         return None
@@ -119,6 +122,10 @@ class Table(ABC):
     @abstractmethod
     def blocks(self, columns: Sequence[Column]) -> Iterator[Block]:
         """Every row, in order. The columns are those that will be asked for."""
+
+    def holds(self, position: int, values: Any) -> bool:
+        """Whether these values are known to be that very column."""
+        return False
 
     def preview(self) -> Block:
         """The first rows, cheaply, with every column."""

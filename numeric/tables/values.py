@@ -73,7 +73,7 @@ def _fraction(number: Any) -> Fraction:
 
 
 def _typed(column: Column, array: NDArray[Any], scan: bool) -> Values:
-    if array.dtype.kind == "O":
+    if array.dtype.kind == "O":  # None becomes NaN.
         try:
             array = array.astype(np.float64)
         except (OverflowError, ValueError):

@@ -1,7 +1,10 @@
 """A text file of any size, read a block at a time."""
 
-from collections.abc import Iterator, Sequence, Set
+from collections.abc import Generator, Iterator, Sequence, Set
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice
+from typing import IO
 
 from gradproof.derive.errors import InputError
 from gradproof.numeric.tables.files.header import find_layout
@@ -26,7 +29,7 @@ from gradproof.numeric.tables.table import Block, Column, Table
 BLOCK_CHARACTERS = 16_000_000
 # Up to this size, Python reads the file in less time than it takes to import Polars.
 SMALL_CHARACTERS = 400_000
-_PIECE_CHARACTERS = 20_000
+PIECE_CHARACTERS = 20_000
 _HEAD_CHARACTERS = 64_000
 _HEAD_LINES = 120
 _HEAD_ROWS = 300
@@ -65,59 +68,71 @@ class DelimitedTable(Table):
         return self._preview
 
     def blocks(self, columns: Sequence[Column]) -> Iterator[Block]:
+        """Each block is read and checked while the caller works on the one before."""
+        with closing(self._blocks(columns)) as blocks, ThreadPoolExecutor(1) as reader:
+            block = next(blocks, None)
+            while block is not None:
+                coming = None if block.last else reader.submit(next, blocks, None)
+                yield block
+                block = next(blocks, None) if coming is None else coming.result()
+
+    def _blocks(self, columns: Sequence[Column]) -> Generator[Block, None, None]:
         line = self._first_line
         with self._source.text() as (stream, raw):
-            for _ in islice(stream, line - 1):
-                pass
-            pending = stream.read(BLOCK_CHARACTERS)
-            while pending:
+            _skip_lines(stream, line - 1)
+            text = stream.read(BLOCK_CHARACTERS)
+            while text:
+                text += stream.readline(BLOCK_CHARACTERS)
                 # Reading ahead keeps the foot of the table, totals and all, in the last block.
-                ahead = stream.read(_PIECE_CHARACTERS)
-                last = len(ahead) < _PIECE_CHARACTERS
+                rest = stream.read(PIECE_CHARACTERS)
+                last = len(rest) < PIECE_CHARACTERS
                 if last:
-                    text, rest = pending + ahead, ""
-                    text += "" if text.endswith("\n") else "\n"
+                    text += rest if (rest or text).endswith("\n") else rest + "\n"
+                elif end := row_end(text, self._separator[0], len(text)):
+                    text, rest = text[:end], text[end:] + rest
                 else:
-                    end = row_end(pending, self._separator[0], len(pending))
-                    if not end:
-                        raise unclosed_quote(line)
-                    text, rest = pending[:end], pending[end:] + ahead
-                del pending
+                    raise unclosed_quote(line)
                 text, delimiter = squeezed(text, self._separator)
                 small = last and line == self._first_line and len(text) <= SMALL_CHARACTERS
-                for block, final in self._pieces(text, delimiter, line, columns, small):
-                    block.last = last and final
+                pieces = [text]
+                while pieces:
+                    block, lines = self._next_block(pieces, delimiter, line, columns, small)
+                    block.last = last and not pieces
                     block.progress = raw.tell() / self._source.size
+                    line += lines
                     yield block
-                line += 0 if last else text.count("\n")
-                pending = "" if last else rest + stream.read(BLOCK_CHARACTERS)
+                text = "" if last else rest + stream.read(BLOCK_CHARACTERS)
 
-    def _pieces(
-        self, text: str, delimiter: str, line: int, columns: Sequence[Column], small: bool = False
-    ) -> Iterator[tuple[Block, bool]]:
-        """Halve the text around its irregular rows, so that only their neighbours go slowly."""
+    def _next_block(
+        self, pieces: list[str], delimiter: str, line: int, columns: Sequence[Column], small: bool
+    ) -> tuple[Block, int]:
+        """Take a block, and its number of lines, off a stack of text.
+
+        Text is halved around its irregular rows, so that only their neighbours go slowly.
+        """
         width = len(self.headings)
-        if not small and len(text) > _PIECE_CHARACTERS:
+        text = pieces.pop()
+        while not small and len(text) > PIECE_CHARACTERS:
             from gradproof.numeric.tables.files.grid import grid_block
 
             if (block := grid_block(text, delimiter, width, line, columns)) is not None:
-                yield block, True
-                return
-            if middle := row_end(text, delimiter, len(text) // 2):
-                for piece, _ in self._pieces(text[:middle], delimiter, line, columns):
-                    yield piece, False
-                line += text.count("\n", 0, middle)
-                rest = text[middle:]
-                yield from self._pieces(rest, delimiter, line, columns)
-                return
-        yield RecordBlock(list(records(text, delimiter, line)), width), True
+                return block, block.lines
+            if not (middle := row_end(text, delimiter, len(text) // 2)):
+                break
+            pieces.append(text[middle:])
+            text = text[:middle]
+        return RecordBlock(list(records(text, delimiter, line)), width), text.count("\n")
+
+
+def _skip_lines(stream: IO[str], count: int) -> None:
+    for _ in islice(stream, count):
+        pass
 
 
 def _head(source: Source, first_line: int) -> tuple[str, bool]:
     """Whole lines from the top of the file, and whether they are all of it."""
     with source.text() as (stream, _):
-        for _line in islice(stream, first_line - 1):
-            pass
+        _skip_lines(stream, first_line - 1)
         head = stream.read(_HEAD_CHARACTERS)
         while head.count("\n") < _HEAD_LINES and len(head) < BLOCK_CHARACTERS:
             if not (more := stream.read(len(head))):

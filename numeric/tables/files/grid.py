@@ -40,6 +40,10 @@ class GridBlock(Block):
     def __len__(self) -> int:
         return len(self._ends)
 
+    @property
+    def lines(self) -> int:
+        return self._data.count(_NEWLINE) if _QUOTE in self._data else len(self)
+
     def place(self, row: int) -> str:
         start = int(self._ends[row - 1, -1]) + 1 if row else 0
         return f"line {self._first_line + self._data.count(_NEWLINE, 0, start)}"

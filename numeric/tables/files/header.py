@@ -42,7 +42,7 @@ def find_layout(
                 f"The header cannot be at {unit} {int(header)}: there is nothing there."
             )
     body = _Body(rows[1:] if header else rows)
-    top = 0 if header else None if header == 0 else _find_header(rows, body, expected)
+    top = 0 if header else None if header == 0 else _find_header(rows, body, expected, spaced)
     start = _first_data(rows, body, top)
     skipped = [row for index, row in enumerate(rows[:start]) if index != top]
     notes = [_skipped_note(skipped, unit)] if skipped else []
@@ -67,7 +67,7 @@ class _Body:
     """What the rows of data look like."""
 
     def __init__(self, rows: Sequence[Record]) -> None:
-        cells = [row.cells for row in rows if not row.cells[0].startswith("#")]
+        cells = [row.cells for row in rows if not row.is_comment]
         cells = cells or [row.cells for row in rows]
         numeric = [row for row in cells if any(map(numeral, row))] or cells
         widths = Counter(map(len, numeric))
@@ -85,10 +85,9 @@ class _Body:
         """The cells of a row that stand in numeric columns."""
         return [cells[position] if position < len(cells) else "" for position in self.numeric]
 
-    def is_data(self, cells: Sequence[str]) -> bool:
-        if cells[0].startswith("# ") or cells[0] == "#" or self.is_numbered_header(cells):
-            return False
-        if any(cells[self.width :]):
+    def is_data(self, row: Record) -> bool:
+        cells = row.cells
+        if row.is_comment or any(cells[self.width :]) or self.is_numbered_header(cells):
             return False
         numbers = sum(map(self._is_like_below, self.numeric, self.under(cells)))
         return 2 * numbers > len(self.numeric)
@@ -127,8 +126,10 @@ class _Body:
         return counts_up and (has_index or not any(cell.lstrip("-").isdecimal() for cell in below))
 
 
-def _find_header(rows: Sequence[Record], body: _Body, expected: Set[str]) -> int | None:
-    end = next((index for index, row in enumerate(rows) if body.is_data(row.cells)), len(rows))
+def _find_header(
+    rows: Sequence[Record], body: _Body, expected: Set[str], spaced: bool
+) -> int | None:
+    end = next((index for index, row in enumerate(rows) if body.is_data(row)), len(rows))
     if body.numeric:
         labels = [index for index in range(end) if body.is_label_row(_unmarked(rows[index], body))]
     else:
@@ -139,14 +140,24 @@ def _find_header(rows: Sequence[Record], body: _Body, expected: Set[str]) -> int
         under_names = index - 1 in labels and rows[index - 1].line + 1 == rows[index].line
         return (
             len(expected & set(map(fold, cells))),
-            not (under_names and all(rows[index - 1].cells[1:]) and _is_units(cells)),
+            not (
+                under_names
+                and _filled(rows[index - 1].cells) >= _filled(cells)
+                and _is_units(cells)
+            ),
             len(cells) == body.width or cells == rows[index].cells,
-            min(sum(map(bool, cells[1:])), body.width - 1),
+            min(_filled(cells), body.width - 1),
             index if body.numeric else -index,
         )
 
+    if not labels and not spaced and 0 < end < len(rows):
+        # Too few names for the cells is a fault to report: unquoted decimal commas, perhaps.
+        above = rows[end - 1]
+        if above.line + 1 == rows[end].line and _filled(above.cells):
+            is_words = all(cell and not (numeral(cell) or is_missing(cell)) for cell in above.cells)
+            labels = [end - 1] * is_words
     best = max(labels, key=merit, default=None)
-    if best is not None and rows[best].cells[0].startswith("#"):
+    if best is not None and rows[best].is_comment:
         # A comment is a header only if it has a name for each column.
         return best if len(_unmarked(rows[best], body)) == body.width else None
     return best
@@ -156,14 +167,14 @@ def _first_data(rows: Sequence[Record], body: _Body, top: int | None) -> int:
     """Pass over what cannot be data. A row that merely has an odd cell is kept, to be reported."""
     for index in range(0 if top is None else top + 1, len(rows)):
         cells = rows[index].cells
-        if body.is_data(cells) or not body.numeric:
+        if body.is_data(rows[index]) or not body.numeric:
             return index
         has_number = any(map(numeral, body.under(cells)))
         if top is None:
             all_missing = len(cells) == body.width and all(map(is_missing, body.under(cells)))
             is_title = not any(cells[1:]) and not is_missing(cells[0])
             adjoins = index + 1 == len(rows) or rows[index + 1].line == rows[index].line + 1
-            comment = cells[0].startswith("#")
+            comment = rows[index].is_comment
             if numeral(cells[0]) or (
                 (has_number or all_missing) and adjoins and not is_title and not comment
             ):
@@ -175,6 +186,11 @@ def _first_data(rows: Sequence[Record], body: _Body, top: int | None) -> int:
         ):
             return index
     return len(rows)
+
+
+def _filled(cells: Sequence[str]) -> int:
+    """How many cells are filled, apart from the first, which an index leaves blank."""
+    return sum(map(bool, cells[1:]))
 
 
 def _is_units(cells: Sequence[str]) -> bool:

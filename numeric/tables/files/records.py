@@ -15,11 +15,17 @@ GAPS = "  "
 """A tab, or two or more spaces, so that a cell may hold single ones."""
 UNDIVIDED = "\x1f"
 """A character that text does not hold, for a file of one column."""
+_COMMENT = re.compile(r"#+(?:\s|$)")
 
 
 class Record(NamedTuple):
     line: int
     cells: list[str]
+
+    @property
+    def is_comment(self) -> bool:
+        """#N/A and #12 are cells."""
+        return _COMMENT.match(self.cells[0]) is not None
 
 
 def squeezed(text: str, separator: str) -> tuple[str, str]:
@@ -92,6 +98,9 @@ class RecordBlock(Block):
 
     def place(self, row: int) -> str:
         return f"{self._unit} {self._lines[row]}"
+
+    def row(self, row: int, width: int) -> list[str]:
+        return self._rows[row]
 
     def texts(self, position: int, rows: Sequence[int] | None = None) -> list[str]:
         if rows is None:

@@ -72,9 +72,9 @@ def sample_rows(text: str, separator: str, most: int, first_line: int = 1) -> li
 
 
 def _try(text: str, separator: str, expected: Set[str]) -> _Evidence:
-    rows = [row.cells for row in sample_rows(text, separator, _ROWS)]
-    has_number = [not cells[0].startswith("#") and any(map(numeral, cells)) for cells in rows]
-    numeric = [cells for cells, counts in zip(rows, has_number, strict=True) if counts]
+    sample = sample_rows(text, separator, _ROWS)
+    rows = [row.cells for row in sample]
+    numeric = [row.cells for row in sample if not row.is_comment and any(map(numeral, row.cells))]
     widths = Counter(map(len, numeric or rows))
     width = max(widths, key=lambda width: (widths[width], width), default=0)
     if width < 2:
@@ -94,5 +94,5 @@ def _try(text: str, separator: str, expected: Set[str]) -> _Evidence:
 
 
 def _may_head(cells: list[str], width: int) -> bool:
-    """A header may lack the separator that ends each row, or start with # as NumPy writes it."""
+    """NumPy writes a # before the names."""
     return len(cells) - (cells[0] == "#") == width or len(cells) == width

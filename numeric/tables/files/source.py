@@ -89,7 +89,7 @@ class Source:
                 f"or name its encoding: Excel on Windows needs {option('encoding', 'cp1252')}, "
                 'and its "Unicode text" needs utf-16.'
             ) from None
-        except (OSError, EOFError, zlib.error) as error:
+        except (OSError, EOFError, ValueError, zlib.error) as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"Cannot read {self.name}: {cause}.") from None
 

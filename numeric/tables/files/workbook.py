@@ -78,7 +78,7 @@ def _named_sheet(sheet: str | int, names: Sequence[str]) -> str:
 
 def _rows(workbook: CalamineWorkbook, name: str, options: FileOptions) -> list[Record]:
     """A spreadsheet stores floats, whose shortest decimals are the ones that were typed."""
-    sheet = workbook.get_sheet_by_name(name)
+    sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
     first_row = (sheet.start or (0, 0))[0] + 1
     decimal = options.decimal or "."
     rows = (
