@@ -131,6 +131,8 @@ class Lowering:
         if letter in self.relabelled:
             raise node.error(f"Where {letter} is used as a number, let its sum end at a size.")
         free = self.indices([node.make("index", text=letter)])
+        if free[letter] == ROWS:
+            raise node.error(f"{letter} numbers the rows. Write it as an index, as in x_{letter}.")
         return Tensor((), lambda frame, at: frame.indices[letter], free)
 
     def _name(self, node: Node) -> Tensor:

@@ -1,0 +1,278 @@
+"""Read a claim about a cost, in every plausible way."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+from sympy import Expr
+
+from gradproof.derive.reading.choices import Choices, every_reading
+from gradproof.derive.reading.definitions import definitions_in
+from gradproof.derive.reading.errors import ShapeError
+from gradproof.derive.reading.problem import Problem, Texts, speaks_of_matrices
+from gradproof.derive.reading.records import Part, Reading
+from gradproof.derive.reading.shapes import Learned, is_array_code
+from gradproof.derive.reading.spellings import COST_NAMES, is_data
+from gradproof.derive.reading.statements import Classifier, Statement
+from gradproof.derive.reading.tensors import ROWS, Tensor, described, elementwise
+from gradproof.derive.reading.texts import Source, Text, as_text, name_nodes, vocabulary_of
+from gradproof.derive.reading.tree import Node, with_index
+from gradproof.derive.written import minus
+
+# "for j = 1, ..., p" after a formula says what a free j means in any case.
+_EVERY_COMPONENT = re.compile(
+    r"""(?:[\s,(]|\\q?quad|\\[,;\ ])+ (?:\\text\s*\{\s*)? (?:for\s+(?:all|each|every)|\\forall|∀|for|(?<=[,(]\s)|(?<=\()|(?<=quad\s))
+        \s*\}?\s* [jk] \s* (?:(?:=|\\geq?|>=|≥)\s*1 (?:[\s,2.…]|\\[lc]?dots|to)* [A-Za-z]?)? [\s).$]*$""",
+    re.VERBOSE,
+)
+
+
+def read_claim(
+    claim: Source,
+    *,
+    cost: Source | None = None,
+    wrt: Source | Iterable[Source] | None = None,
+    where: Source | Iterable[Source] = (),
+    as_equation: bool = False,
+) -> tuple[Reading, ...]:
+    """Every plausible reading of a claim, likeliest first. No `cost` means the line.
+
+    With `as_equation`, the two sides are only compared, whatever the left side names.
+    """
+    texts = Texts(cost, where)
+    written = as_text(claim, "The claim")
+    tail = _EVERY_COMPONENT.search(written, max(len(written) - 80, 0))
+    text = Text(
+        written[: tail.start()] if tail and re.search("for|∀|[=≥]|ge", tail[0]) else written
+    )
+    variables = [] if wrt is None else name_nodes(wrt, "wrt")
+
+    def read(choices: Choices) -> Reading:
+        return _ClaimReader(texts, text, variables, choices, as_equation).read()
+
+    return tuple(reading for reading, _ in every_reading(read))
+
+
+class _ClaimReader:
+    def __init__(
+        self, texts: Texts, text: Text, wrt: Sequence[Node], choices: Choices, as_equation: bool
+    ) -> None:
+        self.problem = problem = Problem(texts, choices, wrt, others=[text])
+        self.wrt = list(wrt)
+        self.as_equation = as_equation
+        head = problem.left and next(each for each in problem.left.walk() if each.kind == "name")
+        self.cost_name = head.text if head else "E"
+        unused = COST_NAMES.union("f", "F") - problem.vocabulary.names
+        functions = problem.vocabulary.functions | {self.cost_name} | _differentiated(text, unused)
+        vocabulary = vocabulary_of([text], replace(problem.vocabulary, functions=functions))
+        self.parsed = text.parsed(vocabulary, choices)
+        inline = [found for each in self.parsed.definitions for found in definitions_in(each)]
+        self.definitions = problem.definitions.including(inline)
+        self.in_code = is_array_code(text.text)
+        self.variables: list[Expr] = []
+        shapes = problem.shapes
+        shapes.matrices |= any(map(speaks_of_matrices, self.parsed.statements))
+        shapes.parameters |= _evident_parameters(self.parsed.statements)
+        unit = self.definitions.known.get("x0")
+        shapes.unit_column = bool(unit and unit.body.is_number(1))
+
+    def read(self) -> Reading:
+        return self.problem.learning(self.attempt)
+
+    def attempt(self) -> Reading:
+        problem = self.problem
+        classifier = Classifier(self.is_parameter, self.is_known, self.cost_name)
+        if self.as_equation:
+            statements = [
+                each for node in self.parsed.statements for each in classifier.equations(node)
+            ]
+        else:
+            statements = classifier.all(self.parsed.statements)
+        definitions = self.definitions.including(classifier.local)
+        problem.notes += classifier.notes
+        self.variables = []
+        parts: list[Part] = []
+        misshapen = None
+        for statement in statements:
+            statement = replace(statement, value=definitions.expand(statement.value))
+            try:
+                if statement.kind == "equation" and statement.subject:
+                    parts += self.equation(definitions.expand(statement.subject), statement.value)
+                else:
+                    for each in self.by_parameter(statement, alone=len(statements) == 1):
+                        parts += self.parts(each)
+            except ShapeError as error:
+                misshapen = misshapen or error.reason
+        if not parts and not misshapen:
+            raise self.parsed.statements[0].error("This claims nothing. Write a gradient.")
+        reading = problem.reading(list(dict.fromkeys(self.variables)))
+        return replace(reading, parts=() if misshapen else tuple(parts), misshapen=misshapen)
+
+    def is_parameter(self, name: Node) -> bool:
+        problem = self.problem
+        if problem.is_parameter(name.flat_name) or problem.is_parameter(name.text):
+            return True
+        return not is_data(name.text) and name.flat_name == name.text and self.is_listed(name)
+
+    def is_listed(self, name: Node) -> bool:
+        shapes = self.problem.shapes
+        return name.text not in shapes.used and len(shapes.members(name.text)) > 1
+
+    def is_known(self, name: Node) -> bool:
+        found = self.definitions.find(name)
+        return name.flat_name in self.problem.shapes.used or (
+            found is not None and name.text not in "EJ"
+        )
+
+    def by_parameter(self, statement: Statement, *, alone: bool) -> Iterator[Statement]:
+        """Give the statement its parameter, and split a list of parameters or θⱼ for j = 0, 1."""
+        subject, value = statement.subject, statement.value
+        if subject is None:
+            wanted = self.wrt or self.problem.likely_parameters()
+            subject = wanted[0] if len(wanted) == 1 else value.make("list", *wanted)
+            if not self.wrt and len(wanted) > 1 and not any(map(self.may_be_vector, value.walk())):
+                names = ", ".join(name.flat_name for name in wanted[:12])
+                raise value.error(
+                    f"Say which parameter this is the derivative by ({names}): give wrt, or start "
+                    f"the claim with dE/d{wanted[0].flat_name} =."
+                )
+        elif self.wrt and alone and not any(_overlap(subject, name) for name in self.wrt):
+            raise subject.error(
+                f"The left side is about {subject.flat_name}, but wrt is {self.wrt[0].flat_name}. "
+                "Make them agree, or leave wrt out."
+            )
+        if subject.kind == value.kind == "list" and len(subject.args) == len(value.args):
+            for pair in zip(subject.args, value.args, strict=True):
+                yield Statement(statement.kind, *pair)
+        elif subject.kind == "name" and len(subject.letters) == 1 and self.is_listed(subject):
+            index = subject.letters[0].text
+            for digits in self.problem.shapes.members(subject.text):
+                number = subject.make("number", text=digits)
+                component = self.with_columns(with_index(value, index, number))
+                yield Statement(statement.kind, with_index(subject, index, number), component)
+        else:
+            yield Statement(statement.kind, subject, value)
+
+    def may_be_vector(self, node: Node) -> bool:
+        return node.kind == "list" or (node.kind == "name" and self.is_listed(node))
+
+    def with_columns(self, node: Node) -> Node:
+        """In the rule for θⱼ of a line, x₀ is 1 and x₁ is x."""
+        used = self.problem.shapes.used
+        if node.kind != "name" or node.flat_name in used:
+            return node.map(self.with_columns)
+        if node.flat_name == "x0":
+            self.problem.notes.append("x₀ is 1")
+            return node.make("number", text="1")
+        return node.having(*node.letters) if node.flat_name == "x1" and "x" in used else node
+
+    def parts(self, statement: Statement) -> Iterator[Part]:
+        problem, lowering = self.problem, self.problem.lowering
+        subject, node = statement.subject, statement.value
+        assert subject
+        variable = problem.variable(subject)
+        components = problem.components(variable)
+        if not all(each.is_Symbol or each.is_Indexed for each, _, _ in components):
+            raise subject.error("A derivative must be taken by a parameter.")
+        self.variables += [each for each, _, _ in components]
+        self.ask_about_unit_column(subject, node)
+        lowering.parameters, lowering.any_rate = subject, statement.kind == "update"
+        lowering.components = set(variable.free)
+        value = lowering.statement(node, node.make("list", subject, node))
+        frame, free = problem.frame(variable, value)
+        letters = [name for name, axis in value.free.items() if axis != ROWS]
+        own = next((name for name, axis in variable.free.items() if axis != ROWS), None)
+        # For the whole of w, a claim about x_j is about every j.
+        stands_in = letters[0] if variable.axes and len(letters) == 1 and not value.axes else None
+        letter = frame.indices[name] if (name := own or stands_in) else None
+        positions, frame = problem.positions(variable.axes, frame, free, letter)
+        along = [axis for axis in value.axes if axis != ROWS]
+        fits = along == list(variable.axes) or (not along and not (variable.axes and value.axes))
+        if own and len(along) == 1 and along[0].runs:
+            fits, positions = True, [(letter,)]
+        if not fits or (variable.axes and not variable.axes[0].runs and not along):
+            raise ShapeError(
+                f"The claim is {described(value)}, but must be {described(variable)} "
+                "(n rows, p features).",
+                node.place,
+            )
+        for at in positions:
+            others = iter(at)
+            places = tuple(frame.indices["i"] if a == ROWS else next(others) for a in value.axes)
+            inner = frame.binding(stands_in, at[0]) if stands_in else frame
+            right = problem.formula(value, inner, places, free, node)
+            wrt = variable.entry(inner, at[: variable.rank])
+            yield Part(statement.kind, wrt, None, right)
+
+    def ask_about_unit_column(self, subject: Node, value: Node) -> None:
+        """The derivative by θ₀ is often written with x₀ = 1 taken for granted."""
+        shapes = self.problem.shapes
+        if (
+            not shapes.from_zero
+            or shapes.unit_column
+            or not any(i.is_number(0) for i in subject.args)
+        ):
+            return
+        if any(each.kind == "name" and each.flat_name.lower() == "x0" for each in value.walk()):
+            return
+        if self.problem.choices.likelier(
+            "x0",
+            "x₀ is 1 (say so with where x_0 = 1)",
+            "x₀ is a column like any other",
+            subject.place,
+        ):
+            shapes.unit_column = True
+            raise Learned
+
+    def equation(self, left: Node, right: Node) -> Iterator[Part]:
+        problem, lowering = self.problem, self.problem.lowering
+        wanted = self.wrt or problem.likely_parameters()
+        lowering.parameters = wanted[0] if len(wanted) == 1 else left.make("list", *wanted)
+        lowering.any_rate, lowering.components = False, set()
+        both = left.make("list", left, right)
+        for each in both.walk():
+            for name in each.args[1:] if each.kind == "derivative" else ():
+                if name.kind == "name":
+                    lowering.components |= set(problem.variable(name).free)
+        sides = [lowering.statement(side, both) for side in (left, right)]
+        if sides[0].rank != sides[1].rank and not (left.is_number(0) or right.is_number(0)):
+            if {*sides[0].axes, *sides[1].axes} != {ROWS}:
+                raise ShapeError(
+                    f"One side is {described(sides[0])}, and the other {described(sides[1])} (n rows, p features).",
+                    right.place,
+                )
+        whole = elementwise(minus, sides, right, "equal to")
+        frame, free = problem.frame(whole)
+        positions, frame = problem.positions(whole.axes, frame, free)
+        for at in positions:
+            first, second = (
+                problem.formula(side, frame, at[: side.rank], free, node)
+                for side, node in zip(sides, (left, right), strict=True)
+            )
+            yield Part("equation", None, first, second)
+
+
+def _overlap(subject: Node, name: Node) -> bool:
+    """Whether a left side and wrt can be about the same parameter."""
+    if subject.kind != "name":
+        return any(_overlap(item, name) for item in subject.args)
+    general = subject.flat_name == subject.text or name.flat_name == name.text
+    return subject.flat_name == name.flat_name or (general and subject.text == name.text)
+
+
+def _differentiated(text: Text, names: frozenset[str]) -> set[str]:
+    """The names such as L that follow ∂, ∇ or d and then take brackets, as a cost does."""
+    pattern = r"(?:∂|∇|partial|nabla|\bd|^|\})[^()=]{0,24}?([A-Za-z]+)\}?\s*(?:\\left)?\("
+    return {name.removeprefix("d") for name in re.findall(pattern, text.text)} & names
+
+
+def _evident_parameters(statements: Sequence[Node]) -> frozenset[str]:
+    """What the claim differentiates by is a parameter, even if it is called m or x."""
+    return frozenset(
+        name.flat_name
+        for statement in statements
+        for node in statement.walk()
+        if node.kind == "derivative"
+        for name in node.args[1:]
+        if name.kind == "name"
+    )
