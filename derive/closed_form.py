@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING
 import sympy
 from sympy import Expr
 from sympy.combinatorics import Permutation
-from sympy.matrices.expressions.matexpr import MatrixElement
 
 from gradproof.derive.domain import switches
+from gradproof.derive.inverse_form import by_inverse
 from gradproof.derive.linear import at_zero, design_of
 from gradproof.derive.normal_form import in_moments
-from gradproof.derive.objective import Objective, Parameter
+from gradproof.derive.objective import Objective
 from gradproof.derive.printing import textbook
 from gradproof.derive.steps.affine import depends
 from gradproof.derive.steps.collect import collected
@@ -38,7 +38,7 @@ from gradproof.derive.written import (
 if TYPE_CHECKING:
     from gradproof.derive.derivation import Derivation
 
-MOST_BY_CRAMER = 4
+MOST_BY_CRAMER = 5
 """A determinant has n! terms, so larger systems are solved by an inverse matrix."""
 
 
@@ -65,7 +65,7 @@ def closed_form(derivation: "Derivation") -> dict[str, Expr] | None:
             line.slope: line.slope_value,
         }
         return {one.name: evaluated(solution[one.symbol]) for one in derivation.parameters}
-    solutions = map(evaluated, system.by_cramer) if system.is_small else _by_inverse(derivation)
+    solutions = map(evaluated, system.by_cramer) if system.is_small else by_inverse(derivation)
     return dict(zip(derivation.params, solutions, strict=True))
 
 
@@ -138,53 +138,6 @@ def _determinant(matrix: list[list[Expr]]) -> Expr:
         for order in permutations(range(len(matrix)))
     )
     return collected(plus(*terms), {node for row in matrix for one in row for node in nodes(one)})
-
-
-def _by_inverse(derivation: "Derivation") -> list[Expr]:
-    """Entries of A⁻¹c, left as a matrix product until the data has been put in."""
-    objective, parameters = derivation.objective, derivation.parameters
-    right = [-evaluated(constant) for constant in _constant_terms(derivation)]
-    if all(one.size is None for one in parameters):
-        matrix, column = derivation.hessian, sympy.ImmutableMatrix(right)
-    else:
-        matrix = sympy.BlockMatrix(
-            [
-                [
-                    _block(entry, row, other, objective)
-                    for entry, other in zip(line, parameters, strict=True)
-                ]
-                for line, row in zip(derivation.hessian.tolist(), parameters, strict=True)
-            ]
-        )
-        number = Parameter(sympy.S.One)
-        blocks = zip(right, parameters, strict=True)
-        column = sympy.BlockMatrix(
-            [[_block(entry, row, number, objective)] for entry, row in blocks]
-        )
-    solution = sympy.MatMul(sympy.Inverse(matrix), column)
-    entries, start = [], sympy.S.Zero
-    for one in parameters:
-        entries.append(MatrixElement(solution, start + (one.index or 1) - 1, 0))
-        start += one.size or 1
-    return entries
-
-
-def _constant_terms(derivation: "Derivation") -> list[Expr]:
-    """The gradient at zero. Named weights share one residual, which is set to zero only once."""
-    objective = derivation.objective
-    formulas = list(derivation.gradient.values())
-    brackets = (node for node in nodes(formulas[0]) if node.is_Add and not node.has(sympy.Sum))
-    shared = {bracket: at_zero(bracket, objective) for bracket in brackets}
-    return [at_zero(replaced(formula, shared), objective) for formula in formulas]
-
-
-def _block(entry: Expr, row: Parameter, column: Parameter, objective: Objective) -> Expr:
-    # SymPy numbers a matrix's rows and columns from zero.
-    down, across = (sympy.Dummy(name, integer=True) for name in "rc")
-    moved = entry.xreplace({row.index: down + 1, objective.second_index: across + 1})
-    return sympy.FunctionMatrix(
-        row.size or 1, column.size or 1, sympy.Lambda((down, across), moved)
-    )
 
 
 @dataclass(frozen=True)

@@ -75,6 +75,10 @@ class Digits(sympy.Symbol):  # type: ignore[misc]
     """A number that has been rounded for print already: `Digits("-8.50e-3")`."""
 
 
+class MatrixName(sympy.Symbol):  # type: ignore[misc]
+    """The letter of a matrix or a column, in a formula that is for print."""
+
+
 def marked(body: Expr, mark: Mark) -> Marked:
     return Marked(body, Str(mark.value))
 

@@ -8,11 +8,11 @@ from sympy.core.function import Application, AppliedUndef
 
 from gradproof.derive.printing.names import parts_of
 from gradproof.derive.printing.style import Shape
-from gradproof.derive.symbols import scalar
 from gradproof.derive.written import (
     Digits,
     Mark,
     Marked,
+    MatrixName,
     Named,
     factors_of,
     is_negative,
@@ -35,7 +35,7 @@ def visible(expr: Basic) -> Basic:
         case sympy.Inverse():
             return marked(expr.arg, Mark.INVERSE)
         case sympy.Identity():
-            return scalar("I")
+            return MatrixName("I")
         case sympy.OneMatrix():
             return marked(sympy.S.One, Mark.BOLD)
     return expr
@@ -90,6 +90,8 @@ def shape_of(expr: Basic) -> Shape:
         return Shape.FRACTION
     if expr.is_Number or isinstance(expr, Digits):
         return Shape.NUMBER
+    if isinstance(expr, MatrixName | sympy.MatrixSymbol):
+        return Shape.MATRIX
     if isinstance(expr, _NAMES):
         name = expr.base.name if isinstance(expr, sympy.Indexed) else expr.name
         return Shape.LETTER if parts_of(name).is_letter else Shape.WORD

@@ -8,6 +8,7 @@ from sympy.core.function import Application, AppliedUndef
 from sympy.core.relational import Relational
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from gradproof.derive.inverse import Inverse
 from gradproof.derive.printing.factors import (
     decimal,
     fractions_in,
@@ -65,6 +66,8 @@ class Layout:
                 return self._listed(expr.args)
             case sympy.KroneckerDelta():
                 return style.scripts(style.letter("delta"), self._indices(expr.args), [])
+            case Inverse():
+                return self._inverse(*expr.args)
             case MatrixElement():
                 place = self._indices([expr.i + 1, expr.j + 1])
                 return style.scripts(self._base(expr.parent), place, [])
@@ -237,6 +240,12 @@ class Layout:
         if operand.is_Mul or shape_of(operand) is Shape.FRACTION:
             return [*row, Piece(" ", 1), *self.style.brackets(self.of(operand), "[]")]
         return [*row, Piece(" ", 1), *self._enclosed(operand)]
+
+    def _inverse(self, entry: Expr, bound: sympy.Tuple, _size: Expr, *place: Expr) -> Row:
+        style = self.style
+        matrix = style.scripts(style.brackets(self.of(entry), "[]"), self._indices(bound.args), [])
+        inverse = style.scripts(style.brackets(matrix, "()"), [], self.of(sympy.S.NegativeOne))
+        return style.scripts(style.brackets(inverse, "()"), self._indices(place), [])
 
     def _when(self, condition: Basic) -> Row:
         if condition is sympy.true:

@@ -73,6 +73,8 @@ def factor_rank(factor: Expr) -> int:
     base = factor.base if factor.is_Pow else factor
     if isinstance(factor, sympy.Sum | sympy.Derivative):
         return 4
+    if factor.is_Pow and not factor.exp.is_Number and not base.is_Add:
+        return 3
     if base.is_Atom and not isinstance(base, sympy.Indexed):
         return 0
     if base.is_Add or isinstance(base, Named):

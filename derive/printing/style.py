@@ -12,6 +12,7 @@ class Shape(Enum):
 
     NUMBER = auto()
     LETTER = auto()
+    MATRIX = auto()
     WORD = auto()
     BRACKET = auto()
     FUNCTION = auto()

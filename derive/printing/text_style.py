@@ -11,6 +11,7 @@ _BELOW = dict(
     zip("0123456789+−=aehijklmnoprstuvx,", "₀₁₂₃₄₅₆₇₈₉₊₋₌ₐₑₕᵢⱼₖₗₘₙₒₚᵣₛₜᵤᵥₓ,", strict=True)
 )
 _ABOVE = dict(zip("0123456789+−()ijkmnptNTᵀ*", "⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁽⁾ⁱʲᵏᵐⁿᵖᵗᴺᵀᵀ*", strict=True))
+_CALL_THEN_LETTER = (Shape.FUNCTION, Shape.LETTER)
 _COMBINING = {"bar": "\u0304", "hat": "\u0302"}
 
 
@@ -22,8 +23,13 @@ def columns(words: str) -> int:
     )
 
 
+def room_for(words: str) -> int:
+    """The same, on a terminal that may give an accent a column of its own."""
+    return max(len(words), columns(words))
+
+
 def _ink(words: str) -> Row:
-    return [Piece(words, columns(words))]
+    return [Piece(words, room_for(words))]
 
 
 def _gap(words: str, apart: str) -> Piece:
@@ -70,22 +76,23 @@ class TextStyle:
 
     def between(self, left: Row, left_shape: Shape, right: Row, right_shape: Shape) -> Piece:
         last = left[-1].markup[-1]
+        closed = last in {")", "]", *_BELOW.values(), *_ABOVE.values()}
         if right_shape is Shape.OPERATOR:
             gap = " "
         elif Shape.FRACTION in (left_shape, right_shape):
             gap = " · "
         elif Shape.WORD in (left_shape, right_shape) or right_shape is Shape.NUMBER:
             gap = "·"
-        elif right_shape is Shape.FUNCTION:
+        elif right_shape is Shape.FUNCTION or (left_shape, right_shape) == _CALL_THEN_LETTER:
             gap = " "
-        elif last in ")]" or last in _BELOW.values() or last in _ABOVE.values() or left_shape is Shape.NUMBER:
+        elif closed or left_shape in (Shape.NUMBER, Shape.MATRIX):
             gap = ""
         elif right_shape is Shape.BRACKET:
             # a(b + c) would read as a function.
             gap = "·"
         else:
-            # Two Latin letters side by side would read as a word, unless one is the matrix X.
-            gap = " " if (last + right[0].markup[0]).isascii() and last != "X" else ""
+            # Two Latin letters side by side would read as a word.
+            gap = " " if (last + right[0].markup[0]).isascii() else ""
         return Piece(gap, len(gap), Kind.FACTOR_GAP, "· ")
 
     def fraction(self, above: Row, below: Row) -> None:

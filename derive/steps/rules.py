@@ -133,7 +133,7 @@ def product_rule(expr: Expr, wrt: Expr) -> Move | None:
 
 def cases(expr: Expr, wrt: Expr) -> Move | None:
     if isinstance(expr, sympy.Max | sympy.Min):
-        first, *others = expr.args
+        first, *others = sorted(expr.args, key=lambda arg: not uses(arg, wrt))
         other = expr.func(*others, evaluate=False)
         beats = sympy.Gt if isinstance(expr, sympy.Max) else sympy.Lt
         branches = [(first, beats(first, other, evaluate=False)), (other, sympy.true)]

@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from sympy import Expr
+from sympy import Derivative, Expr
 
+from gradproof.derive.indices import base_of
 from gradproof.derive.story.document import Sentence
 from gradproof.derive.written import evaluated
 
@@ -42,6 +43,21 @@ class Step:
     @cached_property
     def checked(self) -> bool:
         """Whether the prover, which shares no code with the rules, finds the two sides equal."""
-        from gradproof.derive.normal_form import proved_equal
+        return same(self.before, self.after)
 
-        return proved_equal(evaluated(self.before), evaluated(self.after))
+
+def same(left: Expr, right: Expr) -> bool:
+    """Whether they are proved equal. A derivative is compared away from its kinks."""
+    # A fit needs the steps but not their checks, and so does not load the prover.
+    from gradproof.derive.domain import kinks
+    from gradproof.derive.normal_form import proved_equal
+
+    left, right = evaluated(left), evaluated(right)
+    derivatives = left.atoms(Derivative) | right.atoms(Derivative)
+    smooth = [
+        kink
+        for derivative in derivatives
+        for wrt in derivative.variables
+        for kink in kinks(derivative.expr, base_of(wrt))
+    ]
+    return proved_equal(left, right, given=smooth)

@@ -100,7 +100,7 @@ def _what_was_collected(before: Expr, after: Expr) -> str:
         return "The terms of the sum are all the same."
     if _is_halved(before) and not _is_halved(after):
         return "Cancel the 2."
-    if _outside_sums(after) - _outside_sums(before) - {1} and after.has(sympy.Sum):
+    if _outside_sums(after) - _outside_sums(before) - {1, -1} and after.has(sympy.Sum):
         return "Take the constant factors out of the sum."
     return "Collect the factors."
 

@@ -10,9 +10,9 @@ from sympy import Expr
 from gradproof.derive.closed_form import NormalEquations, is_quadratic
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.linear import Design, design_of
-from gradproof.derive.objective import Objective
+from gradproof.derive.objective import Objective, unused
 from gradproof.derive.symbols import array, scalar
-from gradproof.derive.written import Mark, marked, partial, plus, times
+from gradproof.derive.written import Mark, MatrixName, marked, partial, plus, times
 
 
 @dataclass(frozen=True)
@@ -32,8 +32,15 @@ class Cast:
         """Where the gradient is linear in the parameters."""
         return NormalEquations(self.derivation) if is_quadratic(self.derivation) else None
 
+    @property
+    def is_one_number(self) -> bool:
+        return [one.size for one in self.objective.parameters] == [None]
+
     def letter(self, *wishes: str) -> sympy.Symbol:
         return scalar(self.objective.unused(*wishes))
+
+    def matrix(self, *wishes: str) -> MatrixName:
+        return MatrixName(self.objective.unused(*wishes))
 
     @property
     def rate(self) -> sympy.Symbol:
@@ -43,9 +50,11 @@ class Cast:
     def vector(self) -> sympy.Symbol:
         """All the parameters, as one column."""
         vectors = [one.name for one in self.objective.parameters if one.size is not None]
+        if self.is_one_number:
+            return MatrixName(self.derivation.params[0])
         if len(vectors) == 1:
-            return scalar(vectors[0])
-        return self.letter(self.objective.notation.vector, "theta", "beta", "phi")
+            return MatrixName(vectors[0])
+        return self.matrix(self.objective.notation.vector, "theta", "beta", "phi")
 
     @property
     def gradient(self) -> Expr:
@@ -53,7 +62,7 @@ class Cast:
 
     @property
     def hessian(self) -> sympy.Symbol:
-        return self.letter("A", "M", "Q")
+        return self.matrix("A", "M", "Q")
 
     @property
     def partials(self) -> list[Expr]:
@@ -63,11 +72,13 @@ class Cast:
     def direction(self) -> sympy.Symbol:
         """Any change of the parameters."""
         stems = {name.rstrip("0123456789") for name in self.objective.names}
-        return scalar(next((name for name in "udsz" if name not in stems), "direction"))
+        return MatrixName(unused(stems, "u", "d", "s", "z"))
 
     @cached_property
     def direction_entries(self) -> list[Expr]:
         name, parameters = self.direction.name, self.objective.parameters
+        if self.is_one_number:
+            return [scalar(name)]
         vectors = [one for one in parameters if one.size is not None]
         numbers = count(0 if vectors else 1)
         return [

@@ -1,13 +1,14 @@
 """Where the cost is defined, and where it has a derivative."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import sympy
 from sympy import Basic
 from sympy.core.function import AppliedUndef
 
 from gradproof.derive.derivation import Derivation
-from gradproof.derive.domain import NONNEGATIVE, POSITIVE, Condition, conditions, switches
+from gradproof.derive.domain import NONNEGATIVE, NONZERO, POSITIVE, Condition, conditions, switches
 from gradproof.derive.normal_form import proved_true
 from gradproof.derive.objective import Objective
 from gradproof.derive.printing import textbook
@@ -49,31 +50,42 @@ def _unsettled(found: Iterable[Condition], given: Sequence[Condition]) -> list[C
 
 
 def _plain(condition: Condition) -> Condition:
-    return Condition(evaluated(condition.expr), condition.signs, condition.limits, condition.guards)
+    return replace(condition, expr=evaluated(condition.expr))
 
 
 def _distinct(found: Iterable[Condition]) -> list[Condition]:
-    return list({(evaluated(each.expr), each.signs): each for each in found}.values())
+    simple = (part for condition in found for part in _simplest(condition))
+    return list({(evaluated(each.expr), each.signs): each for each in simple}.values())
+
+
+def _simplest(condition: Condition) -> list[Condition]:
+    """2σ² ≠ 0 as σ ≠ 0."""
+    expr = condition.expr
+    if condition.signs != NONZERO or not (expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer)):
+        return [condition]
+    factors = [factor for factor in expr.args if not factor.is_Number]
+    return [part for factor in factors for part in _simplest(replace(condition, expr=factor))]
 
 
 def _stated(found: Sequence[Condition], objective: Objective) -> Sentence:
-    statements = []
+    by_scope: dict[Sentence, list[Sentence]] = {}
     for condition in found:
         expr = _as_written(condition.expr, objective)
         if isinstance(condition.expr, AppliedUndef):
             statement = say("{} is real", expr.args[0])
         else:
-            statement = say(
-                "{}", _RELATIONS.get(condition.signs, sympy.Ne)(expr, 0, evaluate=False)
-            )
-        case = " wherever its case applies" if condition.guards else _rows(condition, "every")
-        statements.append(say("{}{}", statement, case))
-    return listed(statements)
+            relation = _RELATIONS.get(condition.signs, sympy.Ne)
+            statement = say("{}", relation(expr, 0, evaluate=False))
+        scope = (
+            say(" wherever that case applies") if condition.guards else _rows(condition, "every")
+        )
+        by_scope.setdefault(scope, []).append(statement)
+    return listed([say("{}{}", listed(each), scope) for scope, each in by_scope.items()])
 
 
 def _rows(condition: Condition, quantifier: str) -> Sentence:
     indices = [limit[0] for limit in condition.limits if limit[0] in condition.expr.free_symbols]
-    return say(f" for {quantifier} {{}}", listed(indices)) if indices else ()
+    return say(" for {} {}", quantifier, listed(indices)) if indices else ()
 
 
 def _as_written(expr: Basic, objective: Objective) -> Basic:

@@ -9,6 +9,7 @@ from sympy import Expr
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.steps.affine import depends, linear_part, slope
 from gradproof.derive.steps.collect import collected
+from gradproof.derive.steps.step import same
 from gradproof.derive.steps.working import Working
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
@@ -22,7 +23,7 @@ from gradproof.derive.story.document import (
     say,
 )
 from gradproof.derive.story.matrices import MatrixForm
-from gradproof.derive.story.proving import claim, same, worked
+from gradproof.derive.story.proving import claim, worked
 from gradproof.derive.written import (
     Mark,
     Named,
@@ -54,10 +55,8 @@ def hessian(cast: Cast, form: MatrixForm | None) -> Iterator[Section]:
         steps = tuple(map(worked, workings))
         yield Section("hessian-steps", say("The second derivatives"), steps, detail=True)
     label = marked(cast.objective.cost, Mark.HESSIAN)
-    blocks: list[Block] = [
-        paragraph("The Hessian is the symmetric matrix of second derivatives."),
-        equations(definition(name, label)),
-    ]
+    kind = "is the second derivative" if cast.is_one_number else "holds the second derivatives"
+    blocks: list[Block] = [paragraph("The Hessian {} {}.", name, kind)]
     if form is not None:
         proved = form.agrees(times(form.hessian, cast.direction), cast.hessian_times_direction)
         lines = [
@@ -66,7 +65,7 @@ def hessian(cast: Cast, form: MatrixForm | None) -> Iterator[Section]:
         ]
         if cast.system is not None and cast.system.is_small and len(derivation.params) <= 3:
             lines.insert(1, claim(None, _entries(derivation), _checked(derivation)))
-        blocks[1] = Equations(tuple(lines))
+        blocks.append(Equations(tuple(lines)))
     elif len(derivation.workings) <= _MOST_LISTED:
         results = [
             claim(each.start, each.shown, each.checked and derivation.checked)
@@ -146,15 +145,17 @@ def convexity(cast: Cast) -> Section | None:
     products = zip(moves, cast.hessian_times_direction, strict=True)
     value = plus(*(one.summed(one.index, times(move, row)) for (one, move), row in products))
     direction = cast.direction
-    bend = Named(times(marked(direction, Mark.TRANSPOSE), cast.hessian, direction), value)
+    if cast.is_one_number:
+        bend = Named(times(cast.hessian, power(direction, 2)), value)
+        along = say("For any change {}", direction)
+    else:
+        bend = Named(times(marked(direction, Mark.TRANSPOSE), cast.hessian, direction), value)
+        entries = listed(cast.direction_entries)
+        along = say("Along any direction {}, with entries {}", direction, entries)
     proved = _checked(cast.derivation) and same(bend, total)
     assumed = [sympy.Ge(each, 0, evaluate=False) for each in dict.fromkeys(squares.assumed)]
     blocks = (
-        paragraph(
-            "Along any direction {}, with entries {}, the cost bends by a sum of squares:",
-            direction,
-            listed(cast.direction_entries),
-        ),
+        paragraph("{}, the cost bends by a sum of squares:", along),
         equations(claim(bend, total, proved)),
         paragraph(
             "That is never negative{}, so the cost is convex: every point where the gradient is "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sympy import Expr
 
+from gradproof.derive.steps.step import same
 from gradproof.derive.steps.working import Working
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
@@ -16,8 +17,17 @@ from gradproof.derive.story.document import (
     paragraph,
     say,
 )
-from gradproof.derive.story.proving import claim, identity, same, with_values, worked
-from gradproof.derive.written import Named, minus, partial, replaced, times
+from gradproof.derive.story.proving import claim, identity, with_values, worked
+from gradproof.derive.written import (
+    Named,
+    is_negative,
+    minus,
+    negated,
+    partial,
+    plus,
+    replaced,
+    times,
+)
 
 
 def partial_derivatives(cast: Cast) -> Iterator[Section]:
@@ -53,12 +63,16 @@ def update(cast: Cast) -> Section:
     lines = []
     for symbol, working in zip(symbols, cast.derivation.workings, strict=True):
         rule = minus(symbol, times(rate, working.start))
-        filled = minus(symbol, times(rate, _with_hypothesis(cast, working.shown)))
+        slope = _with_hypothesis(cast, working.shown)
+        if is_negative(slope):
+            filled = plus(symbol, times(rate, negated(slope)))
+        else:
+            filled = minus(symbol, times(rate, slope))
         lines.append(Equation(symbol, ":=", rule, (), Check.DEFINITION))
         lines.append(claim(None, filled, same(rule, filled)))
     opening = "The gradient points uphill, so step against it, with a learning rate {}."
     blocks: list[Block] = [paragraph(opening, rate), Equations(tuple(lines))]
-    if len(symbols) > 1 or cast.objective.parameters[0].size is not None:
+    if not cast.is_one_number:
         blocks += _all_at_once(cast)
     return Section("update", say("Gradient descent"), tuple(blocks))
 

@@ -9,19 +9,30 @@ from sympy import Basic, Expr
 
 from gradproof.derive.linear import Design
 from gradproof.derive.objective import Regression
+from gradproof.derive.steps.step import same
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
+    Paragraph,
     Section,
     Sentence,
     Symbols,
     equations,
     listed,
-    paragraph,
     say,
 )
-from gradproof.derive.story.proving import IDENTITY, claim, same
-from gradproof.derive.symbols import scalar
-from gradproof.derive.written import Mark, Marked, marked, minus, over, plus, power, summed, times
+from gradproof.derive.story.proving import IDENTITY, claim
+from gradproof.derive.written import (
+    Mark,
+    Marked,
+    MatrixName,
+    marked,
+    minus,
+    over,
+    plus,
+    power,
+    summed,
+    times,
+)
 
 Column = list[Expr]
 """Over the rows, one formula in the row index; over the parameters, one for each of them."""
@@ -36,25 +47,25 @@ class MatrixForm:
     @cached_property
     def table(self) -> sympy.Symbol:
         by_index = any(one.size is not None for one in self.cast.objective.parameters)
-        return scalar("X") if by_index else self.cast.letter("X", "Phi", "Z")
+        return MatrixName("X") if by_index else self.cast.matrix("X", "Phi", "Z")
 
     @cached_property
     def response(self) -> sympy.Symbol:
         plain = self.design.response == self.regression.target
         is_y = plain and self.regression.target.is_Indexed and self.regression.target_column == "y"
-        return scalar("y") if is_y else self.cast.letter("y", "z", "r")
+        return MatrixName("y") if is_y else self.cast.matrix("y", "z", "r")
 
     @cached_property
     def weights(self) -> list[Expr]:
         """The diagonal matrix of row weights, as a factor if there is one."""
-        return [] if self.regression.row_weights is None else [self.cast.letter("V", "Omega")]
+        return [] if self.regression.row_weights is None else [self.cast.matrix("V", "Omega")]
 
     @cached_property
     def selector(self) -> sympy.Symbol:
         """The diagonal matrix that picks out the penalised parameters."""
         objective = self.cast.objective
         whole = len(self.regression.penalised) == len(objective.parameters)
-        return IDENTITY if whole else self.cast.letter("D", "P")
+        return IDENTITY if whole else self.cast.matrix("D", "P")
 
     @property
     def numbers(self) -> list[Expr]:
@@ -164,14 +175,21 @@ def _squared_norm(column: Expr) -> Expr:
 
 def matrix_form_of(cast: Cast) -> MatrixForm | None:
     regression = cast.objective.regression
-    return MatrixForm(cast, cast.design, regression) if cast.design and regression else None
+    if cast.design is None or regression is None or cast.is_one_number:
+        return None
+    return MatrixForm(cast, cast.design, regression)
 
 
 def matrices(form: MatrixForm) -> Section:
     cast = form.cast
     cost = cast.objective.cost
+    opening = say("Stack the rows, so that one product makes all the predictions.")
+    sizes = [one.size for one in cast.objective.parameters]
+    if None in sizes and any(sizes):
+        folded = "{} From here on {} holds the intercept too, and {} has a column of ones for it."
+        opening = say(folded, opening, cast.vector, form.table)
     blocks = (
-        paragraph("Stack the rows, so that one product makes all the predictions."),
+        Paragraph(opening),
         Symbols(tuple(_meanings(form))),
         equations(
             claim(cost, form.cost, form.agrees(form.cost, [cost])),

@@ -6,17 +6,12 @@ import sympy
 from sympy import Basic, Expr
 
 from gradproof.derive.indices import substitute
-from gradproof.derive.normal_form import proved_equal
+from gradproof.derive.steps.step import same
 from gradproof.derive.steps.working import Working
 from gradproof.derive.story.document import Check, Equation, Equations, Sentence
-from gradproof.derive.symbols import scalar
-from gradproof.derive.written import Mark, Marked, Named, evaluated
+from gradproof.derive.written import Mark, Marked, MatrixName, Named, evaluated
 
-IDENTITY = scalar("I")
-
-
-def same(left: Expr, right: Expr) -> bool:
-    return proved_equal(evaluated(left), evaluated(right))
+IDENTITY = MatrixName("I")
 
 
 def with_values(expr: Expr, values: Mapping[Expr, Expr]) -> Expr:

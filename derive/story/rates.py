@@ -7,6 +7,7 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive.objective import unused
+from gradproof.derive.steps.step import same
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
     Block,
@@ -18,7 +19,7 @@ from gradproof.derive.story.document import (
     paragraph,
     say,
 )
-from gradproof.derive.story.proving import IDENTITY, claim, same, same_matrices, with_values
+from gradproof.derive.story.proving import IDENTITY, claim, same_matrices, with_values
 from gradproof.derive.symbols import array, count, scalar
 from gradproof.derive.written import (
     Mark,
@@ -38,8 +39,13 @@ _ONE = sympy.S.One
 
 def rates(cast: Cast) -> Section:
     descent = _Descent(cast)
-    blocks = (*descent.recursion(), *descent.stability(), *descent.speed(), *descent.shrinking())
+    limits = descent.one_number() if cast.is_one_number else descent.stability() + descent.speed()
+    blocks = (*descent.recursion(), *limits, *descent.shrinking())
     return Section("rate", say("Choosing the learning rate"), blocks)
+
+
+def _is_small(factor: Expr) -> sympy.Lt:
+    return sympy.Lt(sympy.Abs(factor, evaluate=False), 1, evaluate=False)
 
 
 @dataclass(frozen=True)
@@ -105,11 +111,16 @@ class _Descent:
     def recursion(self) -> list[Block]:
         cast, error = self.cast, self.error
         later = Named(self.at(self.error_name, 1), minus(self.next_point, self.minimum))
-        shrunk = times(minus(IDENTITY, times(cast.rate, cast.hessian)), error)
+        shrunk = times(
+            minus(_ONE if cast.is_one_number else IDENTITY, times(cast.rate, cast.hessian)), error
+        )
         linear = self._gradient_is_linear
         return [
             paragraph(
-                "Suppose that there is one minimum, {}. After {} steps the error is {}.",
+                "{}Suppose that there is one minimum, {}. After {} steps the error is {}.",
+                ""
+                if cast.is_one_number
+                else say("As a column, the parameters are {}. ", cast.vector),
                 self.minimum,
                 self.time,
                 sympy.Eq(error.label, error.value, evaluate=False),
@@ -133,45 +144,51 @@ class _Descent:
     def _factor(self, eigenvalue: Expr, rate: Expr | None = None) -> Expr:
         return minus(_ONE, times(rate or self.cast.rate, eigenvalue))
 
+    def one_number(self) -> list[Block]:
+        curvature = self.cast.hessian
+        size = _is_small(self._factor(curvature))
+        best = Named(marked(self.cast.rate, Mark.STAR), over(_ONE, curvature))
+        lands = same(self._factor(curvature, best), sympy.S.Zero)
+        return [
+            paragraph("So descent converges from every start exactly when {}:", size),
+            equations(self._stable_range(curvature)),
+            paragraph("The best rate makes the factor zero, and reaches the minimum in one step:"),
+            equations(claim(best.label, best.value, lands)),
+        ]
+
     def stability(self) -> list[Block]:
         cast, factor = self.cast, self._factor(self.eigenvalue)
-        limit = over(sympy.Integer(2), self.greatest)
-        size = sympy.Lt(sympy.Abs(factor, evaluate=False), 1, evaluate=False)
         blocks: list[Block] = [
             paragraph(
                 "Along an eigenvector of {} with eigenvalue {}, each step multiplies the error by "
                 "{}. Descent converges from every start exactly when {} for all the eigenvalues, "
                 "which are positive, from {} to {}. The largest sets the limit:",
-                *(cast.hessian, self.eigenvalue, factor, size, self.least, self.greatest),
+                cast.hessian,
+                self.eigenvalue,
+                factor,
+                _is_small(factor),
+                self.least,
+                self.greatest,
             ),
-            equations(
-                Equation(
-                    sympy.Lt(0, cast.rate, evaluate=False),
-                    "<",
-                    limit,
-                    (),
-                    Check.of(self._is_stable_below(limit)),
-                )
-            ),
+            equations(self._stable_range(self.greatest)),
         ]
-        parameters = cast.objective.parameters
-        if len(parameters) <= 2 and all(one.size is None for one in parameters):
-            blocks += self._eigenvalues(len(parameters))
+        if [one.size for one in cast.objective.parameters] == [None, None]:
+            blocks += self._two_eigenvalues()
         return blocks
 
-    def _is_stable_below(self, limit: Expr) -> bool:
-        """In s = αλ the condition is a quadratic inequality, whose solutions must end at the limit."""
+    def _stable_range(self, eigenvalue: Expr) -> Equation:
+        limit = over(sympy.Integer(2), eigenvalue)
+        # In αλ the condition is a quadratic inequality. Its solutions must end at the limit.
         product = sympy.Dummy(real=True)
-        factor = evaluated(self._factor(self.greatest, over(product, self.greatest)))
+        factor = evaluated(self._factor(eigenvalue, over(product, eigenvalue)))
         stable = sympy.solve_poly_inequality(sympy.Poly(factor**2 - 1, product), "<")
-        return bool(stable == [sympy.Interval.open(0, evaluated(limit) * self.greatest)])
+        proved = stable == [sympy.Interval.open(0, evaluated(limit) * eigenvalue)]
+        return Equation(
+            sympy.Lt(0, self.cast.rate, evaluate=False), "<", limit, (), Check.of(proved)
+        )
 
-    def _eigenvalues(self, size: int) -> list[Block]:
-        name = self.cast.hessian
-        if size == 1:
-            text = "With one parameter {} is a number, so {} and {} are both that number."
-            return [paragraph(text, name, self.least, self.greatest)]
-        entry = array(name.name)
+    def _two_eigenvalues(self) -> list[Block]:
+        entry = array(self.cast.hessian.name)
         first, cross, last = entry[1, 1], entry[1, 2], entry[2, 2]
         root = power(plus(power(minus(first, last), 2), times(4, power(cross, 2))), sympy.S.Half)
         lines = []

@@ -12,6 +12,7 @@ from gradproof.derive.closed_form import (
     line_solution,
 )
 from gradproof.derive.steps.collect import collected, contracted
+from gradproof.derive.steps.step import same
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
     Block,
@@ -24,7 +25,7 @@ from gradproof.derive.story.document import (
     say,
 )
 from gradproof.derive.story.matrices import MatrixForm
-from gradproof.derive.story.proving import claim, same, same_matrices, with_values
+from gradproof.derive.story.proving import claim, same_matrices, with_values
 from gradproof.derive.written import Mark, evaluated, marked, minus, nodes, plus, replaced, times
 
 

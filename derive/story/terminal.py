@@ -6,7 +6,7 @@ import sympy
 from sympy import Basic
 
 from gradproof.derive.printing import text, text_lines
-from gradproof.derive.printing.text_style import columns
+from gradproof.derive.printing.text_style import columns, room_for
 from gradproof.derive.story.document import (
     Block,
     Check,
@@ -17,12 +17,13 @@ from gradproof.derive.story.document import (
     Symbols,
 )
 
-WIDTH = 79
+WIDTH = 80
 _MARGIN = 4
 _WIDEST_LEFT = 16
 _WIDEST_INLINE = 60
 _MARKS = {Check.PROVED: "✓", Check.UNCHECKED: "?", Check.DEFINITION: ""}
-_MARK_ROOM = 2
+_MARK_COLUMN = 77
+_MARK_ROOM = WIDTH - _MARK_COLUMN + 1
 _NO_BREAK = "\u00a0"
 
 
@@ -55,7 +56,8 @@ def _block(block: Block) -> Iterator[str]:
             yield from _wrapped(line.reason, 2)
             *rows, last = _equation(line, room)
             mark = _MARKS[line.check]
-            yield from [*rows, _padded(last, WIDTH - 1) + mark if mark else last]
+            gap = max(1, min(_MARK_COLUMN - columns(last), WIDTH - 1 - len(last)))
+            yield from [*rows, last + " " * gap + mark if mark else last]
 
 
 def _beside(head: str, lines: Sequence[str], indent: int) -> list[str]:
@@ -73,14 +75,14 @@ def _equation(line: Equation, room: int) -> list[str]:
     if columns(left) <= room:
         return _hung(head, line.right)
     head = " " * _MARGIN + left + relation
-    if columns(head + text(line.right)) <= WIDTH - _MARK_ROOM:
+    if room_for(head + text(line.right)) <= WIDTH - _MARK_ROOM:
         return _hung(head, line.right)
     return [*_hung(" " * _MARGIN, line.left), *_hung(" " * (_MARGIN + room) + relation, line.right)]
 
 
 def _hung(head: str, expr: Basic) -> list[str]:
     indent = columns(head)
-    width = WIDTH - _MARK_ROOM - indent
+    width = WIDTH - _MARK_ROOM - room_for(head)
     if grid := _grid(expr, width):
         middle = (len(grid) - 1) // 2
         return [(head if at == middle else " " * indent) + row for at, row in enumerate(grid)]
@@ -117,7 +119,7 @@ def _wrapped(sentence: Sentence, indent: int) -> list[str]:
     )
     lines: list[str] = []
     for word in filter(None, glued.split(" ")):
-        if lines and columns(lines[-1]) + 1 + columns(word) <= WIDTH:
+        if lines and room_for(f"{lines[-1]} {word}") < WIDTH:
             lines[-1] += " " + word
         else:
             lines.append(" " * indent + word)
