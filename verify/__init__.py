@@ -1,7 +1,8 @@
 """Verdicts on other people's formulas, derivations and code."""
 
+from gradproof.verify.batch import verify_batch
 from gradproof.verify.code import assert_gradient, check_gradient, check_update
 from gradproof.verify.formulas.claims import verify
 from gradproof.verify.verdict import Verdict
 
-__all__ = ["Verdict", "assert_gradient", "check_gradient", "check_update", "verify"]
+__all__ = ["Verdict", "assert_gradient", "check_gradient", "check_update", "verify", "verify_batch"]

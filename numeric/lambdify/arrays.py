@@ -67,6 +67,15 @@ def _multiplied(arrays: Sequence[Array]) -> Array:
     return result
 
 
+def whole_power(base: Array, exponent: int) -> Array:
+    """By squaring, since NumPy takes many times longer over any other power."""
+    if exponent == 1:
+        return base
+    if exponent % 2:
+        return _multiplied([whole_power(base, exponent - 1), base])
+    return elementwise("{:4} ** 2", whole_power(base, exponent // 2), binding=Binding.POWER)
+
+
 def contracted(factors: Sequence[Factor], index: sympy.Symbol) -> Array:
     """The sum over `index` of a product whose every factor carries that index."""
     groups: dict[frozenset[sympy.Symbol], list[Factor]] = {}

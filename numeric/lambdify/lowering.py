@@ -19,6 +19,7 @@ from gradproof.numeric.lambdify.arrays import (
     contracted,
     elementwise,
     product,
+    whole_power,
 )
 from gradproof.numeric.lambdify.layout import Axis, Layout, Limit
 from gradproof.numeric.lambdify.operations import Binding, nodes, operation
@@ -26,6 +27,7 @@ from gradproof.numeric.lambdify.operations import Binding, nodes, operation
 Scope = tuple[Limit, ...]
 
 _LARGEST_MACHINE_INTEGER = 2**63 - 1
+_LARGEST_POWER_MULTIPLIED = 16
 _CONSTANTS = {
     sympy.pi: "np.pi",
     sympy.E: "np.e",
@@ -182,6 +184,8 @@ class Lowering:
         base = self._lower(power.base, scope)
         if power.exp == sympy.S.Half:
             return elementwise("np.sqrt({})", base)
+        if power.exp.is_Integer and 2 <= power.exp <= _LARGEST_POWER_MULTIPLIED:
+            return whole_power(base, int(power.exp))
         exponent = self._lower(power.exp, scope)
         return elementwise("{:4} ** {:4}", base, exponent, binding=Binding.POWER)
 

@@ -65,6 +65,7 @@ CASES = [
     (Sum(x[i] * y[i] / (1 + x[i]) ** 2 / a, ROWS), ()),
     (Sum(1 / x[i] - 1 / sympy.sqrt(x[i]) + x[i] ** Rational(-2, 3), ROWS), ()),
     (Sum((-x[i]) ** 3 - 2 ** -x[i] + (x[i] ** a) ** b + x[i] ** (a**2), ROWS), ()),
+    (Sum(y[i] ** 7 / x[i] ** 3 - y[i] ** 4 + x[i] ** 20, ROWS), ()),
     (Sum(-x[i] - y[i], ROWS) * (-a - b), ()),
     (Sum((x[i] - Sum(x[i], ROWS) / n) ** 2, ROWS), ()),
     (Sum(x[i] * Sum(x[i] * y[i], ROWS), ROWS), ()),

@@ -74,6 +74,12 @@ def test_one_at_a_time_is_seen_at_the_tiny_rates_of_house_prices(x0, rate):
         assert verdict.mistake == "not-simultaneous"
 
 
+def test_one_at_a_time_with_a_single_precision_gradient():
+    single = squares(X, y, np.float32)[1]
+    verdict = check_update(one_at_a_time(range(3), single), single, ZERO, RATE)
+    assert verdict.mistake == "not-simultaneous"
+
+
 def test_order_is_no_mistake_when_parameters_do_not_interact():
     assert check_update(one_at_a_time(range(3), np.sinh), np.sinh, [1, 2, 3], RATE).ok
 

@@ -86,9 +86,11 @@ def _check(update: UserFunction, descent: _Descent, x0: Floats, as_given: Any) -
         return mismatch.diagnosis.verdict(shape, x0, x0 + descent.step(x0), mismatch.got)
 
     points = np.array([x0, *_probes(update, descent, x0)])
-    steps = np.array([descent.step(point) for point in points])
+    slopes = np.array([descent.gradient.vector(point) for point in points])
+    steps = -descent.rate * slopes
     ends = np.array([first, *(update.vector(point) for point in points[1:])])
     rounding = 2 * epsilon_of(ends) * (np.abs(points) + np.abs(steps))
+    rounding += 2 * epsilon_of(slopes) * np.abs(steps)
     usual = np.median(np.nan_to_num(np.abs(steps)), axis=0)
     tolerance = rounding + _SAME_STEP * np.maximum(np.abs(steps), usual)
     misses = np.abs(ends - (points + steps))
@@ -137,10 +139,13 @@ def _taking_turns(
 ) -> Diagnosis | None:
     misses = np.abs(ends - evidence.points - evidence.expected)
     allowed = 2 * evidence.error + np.nanmax(misses, axis=0) / 100
+    defined = np.flatnonzero(np.isfinite(evidence.expected).all(axis=1))
     for turns in _orders(len(evidence.names)):
-        if not any(
-            (np.abs(descent.in_turns(point, turns) - end) > limit).any() or np.isnan(end).any()
-            for point, end, limit in zip(evidence.points, ends, allowed, strict=True)
+        if all(
+            (
+                np.abs(descent.in_turns(evidence.points[row], turns) - ends[row]) <= allowed[row]
+            ).all()
+            for row in defined
         ):
             return Diagnosis(
                 Mistake.NOT_SIMULTANEOUS,
@@ -190,7 +195,10 @@ def _truncating(update: UserFunction, as_given: Any, x0: Floats, end: Floats) ->
 
 def _weigh(update: UserFunction, descent: _Descent, evidence: Evidence) -> Verdict:
     steps = evidence.expected
-    seen = (np.abs(steps) > 100 * evidence.error).any(axis=0) | (steps == 0).all(axis=0)
+    sizes = np.abs(steps / descent.rate)
+    # A component that is only the rounding of the others has no step to show.
+    idle = (sizes <= 100 * DOUBLE_EPSILON * sizes.max(axis=1, keepdims=True)).all(axis=0)
+    seen = idle | (np.abs(steps) > 100 * evidence.error).any(axis=0)
     if not seen.all():
         return Verdict(
             Status.UNDECIDED,

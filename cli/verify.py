@@ -1,0 +1,98 @@
+"""`gradproof verify`: judge a claim, a written derivation or a table of answers."""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+
+from gradproof.cli.options import add_json, add_report, check_outputs, check_report, save_report
+from gradproof.cli.output import Exit, notice, show, show_json
+from gradproof.cli.table_options import add_cell_options, cell_keywords
+
+_EXITS = {"proved": Exit.PROVED, "refuted": Exit.FAILED, "undecided": Exit.UNDECIDED}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group(required=True).add_argument
+    add("claim", nargs="?", metavar="CLAIM", help="a gradient, an update rule or a solution")
+    add("--steps", metavar="FILE", help="a derivation in text, Markdown or LaTeX; - for stdin")
+    add("--batch", metavar="FILE", help="a table with a column named claim; - for stdin")
+    add = parser.add_argument
+    add("--cost", metavar="C", help="default: 1/(2T) sum((a1 + a2*x_i - y_i)^2)")
+    add("--wrt", metavar="NAME", help="the parameter, unless the claim's left side names it")
+    add("--where", action="append", default=[], metavar="DEF", help="a definition; may be repeated")
+    add("--csv", action="store_true", help="print a batch as CSV (-o writes it as .csv or .json)")
+    add_json(parser)
+    add_report(parser)
+    add_cell_options(parser.add_argument_group("reading a batch that is ambiguous"))
+
+
+def run(options: argparse.Namespace) -> Exit:
+    from gradproof.derive.errors import InputError
+
+    check_outputs([options.output], [options.steps, options.batch])
+    if options.batch is not None:
+        return _mark(options)
+    if options.csv or any(value is not None for value in cell_keywords(options).values()):
+        raise InputError("--csv and the options for reading a table go with --batch.")
+    if options.steps is not None and options.wrt is not None:
+        raise InputError("--wrt does not go with --steps: each line names its own derivative.")
+    check_report(options.output)
+    return _judge_claim(options) if options.steps is None else _judge_steps(options)
+
+
+def _judge_claim(options: argparse.Namespace) -> Exit:
+    from gradproof.verify import verify
+
+    verdict = verify(options.claim, cost=options.cost, wrt=options.wrt, where=options.where)
+    show_json(verdict.to_dict()) if options.json else show(str(verdict))
+    save_report(verdict, options.output)
+    return _EXITS[verdict.status]
+
+
+def _judge_steps(options: argparse.Namespace) -> Exit:
+    from gradproof.numeric.files import STANDARD_INPUT, as_path
+    from gradproof.verify import verify_steps
+
+    lines = sys.stdin.read() if options.steps == STANDARD_INPUT else as_path(options.steps)
+    result = verify_steps(lines, cost=options.cost, where=options.where)
+    show_json(result.to_dict()) if options.json else show(result.summary())
+    save_report(result, options.output)
+    return _EXITS[result.status]
+
+
+def _mark(options: argparse.Namespace) -> Exit:
+    from gradproof.derive.errors import InputError
+    from gradproof.numeric.files import write_atomically
+    from gradproof.numeric.tables import FileOptions
+    from gradproof.verify.batch import verify_batch
+    from gradproof.verify.batch.listing import listing
+
+    suffix = None if options.output is None else Path(options.output).suffix.lower()
+    if suffix not in (None, ".csv", ".json"):
+        raise InputError(
+            f"Cannot write a batch to {options.output}. End the name in .csv or .json."
+        )
+    if options.csv and options.json:
+        raise InputError("Give --csv or --json, not both. -o can write the other one.")
+    marks = verify_batch(
+        options.batch,
+        cost=options.cost,
+        wrt=options.wrt,
+        where=options.where,
+        options=FileOptions(**cell_keywords(options)),
+    )
+    if options.json:
+        show_json(marks.to_dict())
+    elif options.csv:
+        show(marks.to_csv().removesuffix("\n"))
+        notice(marks.summary())
+    else:
+        show(listing(marks))
+    if suffix == ".csv":
+        # Without the byte order mark, Excel would garble every Σ.
+        notice(f"Wrote {write_atomically(options.output, marks.to_csv().encode('utf-8-sig'))}")
+    elif suffix == ".json":
+        document = json.dumps(marks.to_dict(), indent=2, allow_nan=False) + "\n"
+        notice(f"Wrote {write_atomically(options.output, document.encode())}")
+    return _EXITS[marks.status]
