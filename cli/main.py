@@ -83,11 +83,14 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def _abandon(status: Exit, message: str = "") -> NoReturn:
-    """End without flushing standard output, which may be what failed."""
+    """End, discarding any output still buffered: writing it may be what failed."""
     if message and sys.stderr:
         with suppress(OSError):
             print(message, file=sys.stderr, flush=True)
-    os._exit(status)
+    nowhere = os.open(os.devnull, os.O_WRONLY)
+    for descriptor in (1, 2):
+        os.dup2(nowhere, descriptor)
+    sys.exit(status)
 
 
 def main() -> NoReturn:

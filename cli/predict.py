@@ -1,7 +1,6 @@
 """`gradproof predict`"""
 
 import argparse
-import csv
 import math
 import sys
 from typing import TYPE_CHECKING
@@ -60,11 +59,13 @@ def _show_one(forecast: "Forecast") -> None:
 
 
 def _show_table(forecasts: list["Forecast"]) -> None:
-    """CSV with a line for each row of the data, and empty cells where there is no value."""
+    """CSV with a line for each row of the data, and NA where there is no value."""
+    import polars as pl
+
     from gradproof.numeric.result.layout import visible
 
     columns = {
-        f"{label} {visible(forecast.target)}": values.tolist()
+        f"{label} {visible(forecast.target)}": values
         for forecast in forecasts
         for label, values in (
             ("predicted", forecast.predictions),
@@ -73,10 +74,10 @@ def _show_table(forecasts: list["Forecast"]) -> None:
         )
         if values is not None
     }
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(columns)
-    for row in zip(*columns.values(), strict=True):
-        writer.writerow([value if math.isfinite(value) else "" for value in row])
+    table = pl.DataFrame(columns, nan_to_null=True)
+    sys.stdout.write(table.clear().write_csv())
+    for rows in table.iter_slices():
+        sys.stdout.write(rows.write_csv(include_header=False, null_value="NA"))
 
 
 def run(options: argparse.Namespace) -> Exit:

@@ -148,7 +148,7 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
     def _arrays(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any]:
         if reset and _is_ready(X, 2) and _is_ready(y, 1):
             self.n_features_in_ = X.shape[1]
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             return X, y
         try:
             X, y = validate_data(

@@ -13,13 +13,14 @@ from gradproof.derive.errors import InputError
 from gradproof.numeric.problem import INTERCEPT, METHODS
 
 MAX_STEPS = 100_000_000
+_REALS = (float, Real, Decimal)
 
 # What statsmodels, R and others call the constant term.
 _INTERCEPT_ALIASES = ("const", "constant", "(intercept)", "_cons", "bias")
 
 
 def finite(name: str, value: Any) -> float:
-    if type(value) is float or (isinstance(value, Real | Decimal) and type(value) is not bool):
+    if isinstance(value, _REALS) and not isinstance(value, bool):
         try:
             if math.isfinite(value):
                 return float(value)

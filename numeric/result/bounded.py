@@ -16,7 +16,12 @@ from gradproof.numeric.tables.names import listing
 
 
 def for_json(value: Any) -> Any:
-    """`value` in JSON's own types. JSON has no NaN and no infinity, so those become null."""
+    """`value` in JSON's own types. JSON has no NaN and no infinity, so those become null.
+
+    Adding 0.0 drops the sign of a zero, which other programs would not keep.
+    """
+    if isinstance(value, np.ndarray) and np.isfinite(value).all():
+        return (value + 0.0).tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, Mapping):

@@ -47,12 +47,15 @@ class Certificate(Bounded):
             return f"Certified: every parameter matches {self._minimum} to at least {proved}."
         weakest = listing(name for name in digits if digits[name] == fewest)
         standard = (
-            "A certified fit has more; digits (--digits) sets a lower standard."
+            "To accept fewer than a certified fit has, give --digits (digits=)."
             if self.digits_wanted is None
             else f"You asked for {self.digits_wanted}."
         )
         amount = f"only {proved}" if fewest else "no digit"
-        return f"Not certified: {amount} of {weakest} can be matched to {self._minimum}. {standard}"
+        return (
+            f"Not certified: agreement with {self._minimum} is proved to {amount} in {weakest}. "
+            f"{standard}"
+        )
 
     def _blocks(self) -> list[Block]:
         if self.minimiser is None:

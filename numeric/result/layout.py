@@ -57,8 +57,8 @@ def _filled(pieces: Iterable[str], indent: str = "") -> str:
 def _panels(table: Table) -> Iterator[str]:
     """The table, continued below with the names repeated if its columns do not all fit."""
     padded: list[list[str]] = []
-    for column in zip(table.header, *table.rows, strict=True):
-        cells = [visible(cell) for cell in column]
+    for entries in zip(table.header, *table.rows, strict=True):
+        cells = [visible(entry) for entry in entries]
         width = max(map(columns, cells))
         spaces = [" " * (width - columns(cell)) for cell in cells]
         pairs = zip(spaces, cells, strict=True) if padded else zip(cells, spaces, strict=True)

@@ -54,10 +54,10 @@ def _statistics(fit: "Fit") -> dict[str, Any] | None:
 
 
 def document(fit: "Fit") -> dict[str, Any]:
-    fractions, model = fit.fractions, fit.model
+    fractions, model = fit.fractions or {}, fit.model
     content = {name: getattr(fit, name) for name in _AS_THEY_ARE} | {
         "statistics": _statistics(fit),
-        "fractions": fractions and {name: fraction_text(f) for name, f in fractions.items()},
+        "fractions": {name: fraction_text(f) for name, f in fractions.items()} or None,
         "model": model and {"text": model.text, "params": model.params},
         "encoding": fit.encoding.to_dict(),
         "spread": asdict(fit.spread),

@@ -72,7 +72,7 @@ def test_predict_writes_a_line_for_each_row(gradproof):
     header, first, missing, last = out.splitlines()
     assert header == "predicted price,low price,high price"
     assert [float(line.split(",")[0]) for line in (first, last)] == approx([3, 4.4])
-    assert missing == ",,"
+    assert missing == "NA,NA,NA"
 
 
 def test_predict_shows_a_transformed_target_in_its_own_units_too(gradproof):
