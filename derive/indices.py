@@ -18,6 +18,8 @@ Sizes = Mapping[sympy.Expr, sympy.Expr]
 
 def summed(body: sympy.Expr, *limits: Limit) -> sympy.Expr:
     """`Sum(body, *limits)`, without the constructor's walks over the whole body."""
+    if body == 0:
+        return sympy.S.Zero
     inner = body.args if isinstance(body, sympy.Sum) else (body,)
     total = sympy.Expr.__new__(sympy.Sum, *inner, *(sympy.Tuple(*limit) for limit in limits))
     total.is_commutative = True

@@ -4,12 +4,13 @@ Three moves, each of which can only turn a zero into a zero and back: multiply b
 split into cases by a sign, and gather all terms under one sum.
 """
 
+from collections.abc import Iterator
 from itertools import permutations
 from math import perm
 
 from flint import fmpq
 
-from gradproof.derive.domain import Signs
+from gradproof.derive.domain import ANY, Signs
 from gradproof.derive.normal_form.atoms import Kind, Range, Workspace
 from gradproof.derive.normal_form.factors import factorised, power, settled
 from gradproof.derive.normal_form.inequalities import contradictory
@@ -35,7 +36,7 @@ def is_zero(space: Workspace, poly: Poly, case: Case = ()) -> bool:
     poly = _numerator(space, without_inverses(space, poly))
     if not poly:
         return True
-    if (test := _innermost_test(space, poly)) is not None:
+    if (test := next(_tests(space, poly), None)) is not None:
         signs = sorted(signs_of(space, test), key=abs, reverse=True)
         return all(_is_zero_if(space, poly, (*case, (test, frozenset({s})))) for s in signs)
     if (span := _range_to_gather(space, poly)) is not None:
@@ -55,31 +56,37 @@ def _numerator(space: Workspace, poly: Poly) -> Poly:
         poly = divided(poly, common)
 
 
-def _innermost_test(space: Workspace, poly: Poly) -> Poly | None:
-    """A quantity whose sign chooses a branch, and which has a value wherever `poly` has."""
+def _tests(space: Workspace, poly: Poly) -> Iterator[Poly]:
+    """The quantities whose signs choose branches, innermost first.
+
+    Those within a branch are left out, so each has a value wherever `poly` has.
+    """
     for atom in atoms_in(poly):
         head = space.head(atom)
-        if head.bound:
-            continue
-        args, _ = space.opened(atom)
         if head.kind is Kind.SELECT:
-            return _innermost_test(space, args[0]) or args[0]
-        for arg in args:
-            if test := _innermost_test(space, arg):
-                return test
-    return None
+            test = space.operand(atom)
+            yield from _tests(space, test)
+            yield test
+        elif not head.bound:
+            for arg in space.opened(atom)[0]:
+                yield from _tests(space, arg)
 
 
 def _is_zero_if(space: Workspace, poly: Poly, case: Case) -> bool:
     if contradictory(space, case):
         return True
     test, signs = case[-1]
-    key, oriented = fact_about(space, test, signs)
+    known = [(other, signs_of(space, other)) for other in _tests(space, poly)]
     outer = space.case
-    space.case = {**outer, key: oriented}
+    space.case = dict([*outer.items(), fact_about(space, test, signs)])
     try:
         values = _root_of(space, test) if signs == ZERO else {}
-        poly = Substitution(space, values).applied(poly)
+        substitution = Substitution(space, values)
+        poly = substitution.applied(poly)
+        # What was known of |r| − 1 is, in this case, known of r − 1.
+        for other, possible in known:
+            if possible != ANY and other != test and any(now := substitution.applied(other)):
+                space.case.update([fact_about(space, now, possible & signs_of(space, now))])
         if signs == ZERO and not values:
             _, factors = factorised(space, poly)
             if any(e > 0 and signs_of(space, factor) == ZERO for factor, e in factors):

@@ -48,6 +48,7 @@ RIGHT = [
     (f"sum(log(1 + {R}^2))", "a", f"sum(2*{R}/(1 + {R}^2))"),
     (f"sum(abs{R}^3)", "a", f"3*sum({R}*abs{R})"),
     ("sum(max(0, 1 - y_i*w*x_i)^2)", "w", "-2*sum(y_i*x_i*max(0, 1 - y_i*w*x_i))"),
+    (f"sum(min(1, abs{R}))", "a", f"sum(sign{R}*(1 + sign(1 - abs{R}))/2)"),
     (f"sqrt({MSE})", "b", f"sum({R}*x_i)/sqrt(n*{SSE})"),
     ("||X w - y||", "w", "X^T (X w - y)/||X w - y||"),
     (LOGISTIC, "b", "sum(x_i*(exp(a + b*x_i)/(1 + exp(a + b*x_i)) - y_i))"),
@@ -81,6 +82,7 @@ RIGHT = [
     ("(y - X w)^T W (y - X w)", None, "w = (X^T W X)^{-1} X^T W y"),
     (INDEXED, None, r"b = \bar y - \frac1n\sum_{i=1}^n\sum_{j=1}^p w_j x_{ij}"),
     ("sum(exp(a) - y_i*a)", None, "a = log(mean(y))"),
+    ("n*a^2 + b^2*sum(x^2) + 2*a*b*sum(x) - 2*a*sum(y) - 2*b*sum(x*y)", None, f"b = {SLOPE}"),
     (MATRIX, None, "X^T X w = X^T y"),
     (MSE, None, "n*a + b*sum(x_i) = sum(y_i)"),
 ]
@@ -155,6 +157,9 @@ WRONG = [
     (f"sum(abs{R}^3)", "a", f"3*sum(abs{R}^3/{R})", "other", "≠ 0"),
     ("a*log(a*b) - a", "a", "log(a) + log(b)", "other", "> 0"),
     (HUBER, "b", f"sum({R}*x_i)", "other", ""),
+    (MATRIX, None, "w = X^T (X X^T)^{-1} y", "other", "inverse of a matrix"),
+    (MSE, None, f"b = exp(log({SLOPE}))", "other", "> 0"),
+    (f"sum(v_i*{R}^2)", "b", f"2*sum({R}*x_i)", "factor", "vᵢ is missing"),
 ]
 
 
@@ -208,6 +213,11 @@ def test_a_claim_that_is_wrong_only_at_a_switch_of_its_own_is_refuted():
         ("a^2", "2*a + atan(a) + atan(1/(a^2 + 1)) + atan(a^2 + 1) - atan(a) - pi/2"),
         ("a^2", "2*a*(a^3 - 2)/(a^3 - 2)"),
         ("log(a) + log(-a)", "7"),
+        # The outer switch is at its tie whenever a and b are negative. The claim is wrong there.
+        (
+            "abs(max(0, a) - max(0, b))",
+            "sign(max(0, a) - max(0, b))*(1 + sign(a))/2 + (1 - sign(a))*(1 - sign(b))",
+        ),
     ],
 )
 def test_agreement_without_a_proof_is_undecided(cost, claim):

@@ -8,7 +8,7 @@ import sympy
 from gradproof.derive.errors import InputError
 from gradproof.derive.indices import base_of, free_symbols
 from gradproof.derive.precision import working_precision
-from gradproof.derive.printing import text, textbook
+from gradproof.derive.printing import text
 from gradproof.derive.reading import Part, Reading, read_claim
 from gradproof.derive.symbols import scalar
 from gradproof.derive.written import partial, replaced
@@ -21,7 +21,7 @@ from gradproof.verify.formulas.evaluation import BITS
 from gradproof.verify.formulas.shapes import judge_misshapen
 from gradproof.verify.formulas.solutions import judge_solution
 from gradproof.verify.formulas.updates import judge_update
-from gradproof.verify.formulas.wording import shown
+from gradproof.verify.formulas.wording import shown, tidied
 from gradproof.verify.verdict import Status, Verdict
 
 Line = tuple[str, sympy.Expr | None, sympy.Expr]
@@ -113,7 +113,7 @@ def _echoed(reading: Reading, verdict: Verdict) -> Verdict:
     ]
     echo += [f"Read {choice}." for choice in reading.choices]
     echo += [f"Note: {note}" for note in reading.notes]
-    lines += [(label, left, textbook(right)) for label, left, right in verdict.formulas]
+    lines += [(label, left, tidied(right)) for label, left, right in verdict.formulas]
     return replace(verdict, reading="\n".join(echo), formulas=tuple(lines))
 
 

@@ -31,7 +31,7 @@ class Comparison:
 
     `requires` are the conditions of the claim as it was written, before any x/x was cancelled.
     Any one of `sufficient` implies the equality, and may be proved in its place.
-    A claim that is `partly_defined` need only be right where it has a value.
+    A claim that is `partly_defined` may lack a value at special points, but not at general ones.
     """
 
     def __init__(
@@ -66,6 +66,8 @@ class Comparison:
         # Most wrong claims fail at the first point, which is far cheaper than a failed proof.
         if self._search(self.sampler.easy_points()):
             return Status.REFUTED
+        if self.partly_defined and self._search(self.sampler.general_points(6, 2), general=True):
+            return Status.REFUTED
         is_proved = self.failure is None and self._proved()
         # Without one point in the domain, the proof might be about nothing.
         if not (is_proved and self.agreements):
@@ -87,10 +89,10 @@ class Comparison:
             for inverse in self.got.atoms(Inverse)
         )
 
-    def _search(self, points: Iterable[Point]) -> bool:
+    def _search(self, points: Iterable[Point], *, general: bool = False) -> bool:
         """Stop at two different floats. A missing or huge value will do only if none are found."""
         for point in points:
-            expected = point.value_if_any(self.expected, self.setting.given)
+            expected = point.value_if_any(self.expected, self.setting.given + self.setting.avoided)
             if expected is None:
                 continue
             try:
@@ -98,7 +100,7 @@ class Comparison:
             except Unsure:
                 continue
             except Undefined:
-                if self.failure is None and not self.partly_defined:
+                if self.failure is None and (general or not self.partly_defined):
                     unmet = (c for c in self.requires if not point.satisfies(c))
                     counterexample = point.counterexample(expected, None)
                     self.failure = Failure(point, counterexample, next(unmet, None))

@@ -9,11 +9,11 @@ from gradproof.derive.normal_form import proved_equal
 from gradproof.derive.reading import Part, Reading
 from gradproof.derive.written import partial
 from gradproof.verify.formulas.comparison import Comparison, Failure
-from gradproof.verify.formulas.mistakes import Diagnosis, Slip
+from gradproof.verify.formulas.mistakes import Diagnosis, Slip, undefined
 from gradproof.verify.formulas.probes import Probes
 from gradproof.verify.formulas.scope import domain_of, scope_of, setting_of
-from gradproof.verify.formulas.wording import shown, stated
-from gradproof.verify.verdict import Mistake, Status, Verdict
+from gradproof.verify.formulas.wording import shown
+from gradproof.verify.verdict import Status, Verdict
 
 
 def judge_gradient(reading: Reading, part: Part) -> Verdict:
@@ -33,27 +33,16 @@ def _judged(reading: Reading, part: Part, truth: sympy.Expr, statement: str) -> 
     comparison = Comparison(expected, got, scope.setting, domain_of(part.right))
     if comparison.status is Status.PROVED:
         return Verdict(Status.PROVED, f"{statement} {scope.described()}.")
-    verdict = comparison.verdict(lambda failure: diagnosis(reading, part.wrt, comparison, failure))
-    return replace(verdict, formulas=(("Correct", None, expected),))
 
+    def diagnose(failure: Failure) -> Diagnosis:
+        if failure.counterexample.got is None:
+            return undefined(failure)
+        probes = Probes(expected, comparison.setting, [failure.point])
+        slip = Slip(got, expected, probes, reading.cost.expr, reading.params, part.wrt)
+        mistake, explanation = slip.diagnosis()
+        return mistake, ("The right side is not the left. " if part.left else "") + explanation
 
-def diagnosis(
-    reading: Reading, wrt: sympy.Expr | None, comparison: Comparison, failure: Failure
-) -> Diagnosis:
-    expected, got = comparison.expected, comparison.got
-    if failure.counterexample.got is None:
-        return undefined(failure, expected)
-    probes = Probes(expected, comparison.setting, [failure.point])
-    return Slip(got, expected, probes, reading.cost.expr, reading.params, wrt).diagnosis()
-
-
-def undefined(failure: Failure, expected: sympy.Expr) -> Diagnosis:
-    need = f"It needs {stated(failure.flaw)}" if failure.flaw else "It has no value here"
-    return (
-        Mistake.OTHER,
-        f"The claim is not defined everywhere that it should be. {need}, but the right formula, "
-        f"{shown(expected)}, does not.",
-    )
+    return replace(comparison.verdict(diagnose), formulas=(("Correct", None, expected),))
 
 
 def judge_normal_equation(reading: Reading, part: Part) -> Verdict | None:

@@ -48,7 +48,7 @@ def certainly_differ(a: Value, b: Value) -> bool:
 
 
 class Evaluation:
-    """`lookup(name, indices)` gives each input. `spend()` is called for each step, and may raise."""
+    """`lookup(name, indices)` gives each input. `spend()` is called at each step."""
 
     def __init__(
         self,

@@ -12,17 +12,24 @@ import sympy
 
 from gradproof.derive.calculus import differentiate
 from gradproof.derive.indices import base_of, entries, free_symbols, substitute, summed
+from gradproof.derive.inverse import Inverse
 from gradproof.derive.symbols import array
 from gradproof.derive.written import replaced
 from gradproof.verify.formulas import edits
+from gradproof.verify.formulas.comparison import Failure
 from gradproof.verify.formulas.probes import Probes
-from gradproof.verify.formulas.wording import factor, shown, too_large_by, undoing
+from gradproof.verify.formulas.wording import factor, shown, stated, too_large_by, undoing
 from gradproof.verify.verdict import Mistake
 
 Diagnosis = tuple[Mistake, str]
 
 MOST_GUESSES = 60
 """Of each kind."""
+
+
+def undefined(failure: Failure) -> Diagnosis:
+    need = stated(failure.flaw) if failure.flaw else "the inverse of a matrix that may have none"
+    return Mistake.OTHER, f"The claim has no value where it should have one: it needs {need}."
 
 
 @dataclass(frozen=True)
@@ -94,9 +101,10 @@ class Slip:
     def _scale_of_cost(self) -> sympy.Expr:
         factors = sympy.Mul.make_args(self.cost) if self.wrt else ()
         variable = base_of(self.wrt)
-        return sympy.Mul(
+        scale = sympy.Mul(
             *(f for f in factors if variable not in free_symbols(f) and not f.has(sympy.Indexed))
         )
+        return -scale if scale.could_extract_minus_sign() else scale
 
     def _wrong_penalty(self) -> Iterator[Diagnosis]:
         setting = self.probes.setting
@@ -143,16 +151,18 @@ class Slip:
                 yield Mistake.FACTOR, f"{fault} {undoing(ratio)}"
 
     def _lost_factor(self) -> Iterator[Diagnosis]:
-        if not (self.wrt or self.truth.has(sympy.Sum)):
-            return
+        summands = (sympy.Mul.make_args(total.function) for total in self.cost.atoms(sympy.Sum))
+        weights = {f for factors in summands if any(f.is_Pow for f in factors) for f in factors}
         for lost, rest in islice(edits.without_factors(self.truth), MOST_GUESSES):
             ratio = self.probes.ratio(self.claim, rest)
-            if ratio is not None and self.wrt:
+            is_weight = isinstance(lost, sympy.Indexed) and lost in weights
+            if ratio is not None and self.wrt and not is_weight:
                 fault = f"The chain rule's factor {shown(lost)} is missing."
                 fix = f"Multiply each term by {shown(lost / ratio)}."
                 yield Mistake.CHAIN_RULE, f"{fault} {fix}"
             if ratio == 1:
-                yield Mistake.CHAIN_RULE, f"The factor {shown(lost)} is missing. {self._right()}"
+                mistake = Mistake.FACTOR if is_weight else Mistake.CHAIN_RULE
+                yield mistake, f"The factor {shown(lost)} is missing. {self._right()}"
 
     def _other_parameter(self) -> Iterator[Diagnosis]:
         if self.wrt is None:
@@ -225,4 +235,6 @@ class Slip:
                 yield Mistake.OTHER, f"{fault} Keep {shown(apart)} inside. {self._right()}"
 
     def _right(self) -> str:
+        if self.truth.has(Inverse):
+            return "Set the gradient to zero, and solve for the weights."
         return f"It should be {shown(self.truth)}."

@@ -107,10 +107,11 @@ class Point:
         return self.value_if_any(sympy.S.One, [condition]) is not None
 
     def counterexample(self, expected: Value, got: Value | None) -> Counterexample:
-        texts = _text(expected, 6), _text(got, 6)
-        for digits in (17, 40, 110):
-            if texts[0] == texts[1]:
-                texts = _text(expected, digits), _text(got, digits)
+        digits = next(
+            (d for d in (6, 17, 40) if got is None or _decimal(expected, d) != _decimal(got, d)),
+            110,
+        )
+        texts = _text(expected, digits), _text(got, digits)
         numbers = (as_json(value) if value is not None else None for value in (expected, got))
         return Counterexample(self._shown(), *numbers, exact=texts)
 
@@ -129,7 +130,7 @@ class Point:
         return sampler.random.choice(self._pool)
 
     def _shown(self) -> dict[str, Any]:
-        """Sizes, arrays as whole lists, then the rest. An entry outside its array goes by itself."""
+        """Sizes, arrays as whole lists, then the rest. An entry outside its array goes alone."""
         arrays: dict[str, Any] = {}
         listed = set()
         for name in sorted({name for name, indices in self._inputs if indices}, key=str):
@@ -166,5 +167,9 @@ def _text(value: Value | None, digits: int) -> str:
         return "no value"
     if isinstance(value, fmpq) and value.height_bits() <= 3 * digits + 2:
         return str(value)
+    return _decimal(value, digits)
+
+
+def _decimal(value: Value, digits: int) -> str:
     ball = arb(value)
     return "0" if ball.contains(0) else str(ball.mid().str(digits, radius=False))

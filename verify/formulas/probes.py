@@ -1,12 +1,12 @@
 """Testing guesses about a mistake at a few points. A verdict never rests on this."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 
 import sympy
 from flint import arb, fmpq
 
-from gradproof.derive.indices import free_symbols
+from gradproof.derive.indices import free_symbols, substitute
 from gradproof.verify.formulas.evaluation import Value, certainly_differ
 from gradproof.verify.formulas.points import Point, Sampler
 from gradproof.verify.formulas.setting import Setting
@@ -17,10 +17,20 @@ _LARGEST_DENOMINATOR = 10**20
 
 
 class Probes:
-    """General points at which `reference` has a value, and any others that a guess must fit."""
+    """General points at which `reference` has a value, and any others that a guess must fit.
 
-    def __init__(self, reference: sympy.Expr, setting: Setting, also: Iterable[Point] = ()) -> None:
+    Parameters in `solved` have the values of those formulas, and are not drawn.
+    """
+
+    def __init__(
+        self,
+        reference: sympy.Expr,
+        setting: Setting,
+        also: Iterable[Point] = (),
+        solved: Mapping[sympy.Expr, sympy.Expr] | None = None,
+    ) -> None:
         self.setting = setting
+        self._solved = solved or {}
         sampler = Sampler(setting, [reference])
         self._points: list[Point] = []
         for sizes in _SIZES:
@@ -31,6 +41,7 @@ class Probes:
         self._points += also
 
     def agree(self, a: sympy.Expr, b: sympy.Expr) -> bool:
+        a, b = substitute(a, self._solved), substitute(b, self._solved)
         compared = False
         for point in self._points:
             left, right = point.value_if_any(a), point.value_if_any(b)
@@ -44,6 +55,7 @@ class Probes:
         self, a: sympy.Expr, b: sympy.Expr, scales: Iterable[sympy.Expr] = ()
     ) -> sympy.Expr | None:
         """a/b, if it is a number other than 0 times a simple form in the sizes or in `scales`."""
+        a, b = substitute(a, self._solved), substitute(b, self._solved)
         for point in self._points:
             above, below = point.value_if_any(a), point.value_if_any(b)
             if above is not None and below is not None and certainly_differ(below, 0):

@@ -1,6 +1,6 @@
 """Which points a claim is about: the cost's domain, without its kinks."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy
 from sympy.core.relational import Relational
@@ -77,7 +77,22 @@ def scope_of(setting: Setting, truth: sympy.Expr, *others: sympy.Expr) -> Scope:
     pieces = [carried, *(each.expr for each in derivatives)]
     if not kinks or all(_is_continuous(piece, moving, setting) for piece in pieces):
         return Scope(setting)
-    return Scope(setting.assuming(kinks), kinks)
+    thin = tuple(kink for kink in kinks if _is_seldom_zero(kink.expr))
+    return Scope(replace(setting.assuming(thin), avoided=kinks), thin)
+
+
+def _is_seldom_zero(expr: sympy.Expr) -> bool:
+    """Whether it cannot be zero over a whole region, as max(0, r) is, unless it always is."""
+    if not switches(expr):
+        return True
+    terms = [term.as_coeff_Mul()[1] for term in sympy.Add.make_args(expr)]
+    for place, term in enumerate(terms):
+        inner = term.args[0] if isinstance(term, sympy.Abs) else term
+        others = free_symbols(sympy.Tuple(*terms[:place], *terms[place + 1 :]))
+        inputs = {name for name in free_symbols(inner) if not name.is_integer}
+        if inputs and not inputs & others and not switches(inner):
+            return True
+    return False
 
 
 def _is_continuous(expr: sympy.Expr, moving: set[sympy.Expr], setting: Setting) -> bool:

@@ -16,6 +16,8 @@ class Setting:
     free: Sizes = field(default_factory=dict)
     given: tuple[Condition, ...] = ()
     """Nothing is claimed where one of these fails."""
+    avoided: tuple[Condition, ...] = ()
+    """No counterexample is taken where one of these fails, though a proof must hold there."""
 
     def assuming(self, conditions: Iterable[Condition]) -> "Setting":
         return replace(self, given=tuple(dict.fromkeys([*self.given, *conditions])))

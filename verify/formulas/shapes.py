@@ -22,6 +22,5 @@ def judge_misshapen(reading: Reading) -> Verdict:
         if (expected := point.value_if_any(gradient, setting.given)) is not None:
             counterexample = point.counterexample(expected, None)
             break
-    advice = f"Check the transposes and the order: the derivative by {shown(wrt)} is"
-    explanation = f"{reading.misshapen} {advice} {shown(gradient)}."
+    explanation = f"{reading.misshapen} The derivative by {shown(wrt)} is {shown(gradient)}."
     return Verdict(Status.REFUTED, explanation, "", Mistake.SHAPE, counterexample)

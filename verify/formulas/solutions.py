@@ -3,6 +3,7 @@
 A closed form holds only where it exists, so here the claim's own conditions are provisos.
 """
 
+from collections import Counter
 from dataclasses import replace
 
 import sympy
@@ -11,10 +12,11 @@ from gradproof.derive.calculus import carry_out, differentiate
 from gradproof.derive.domain import conditions
 from gradproof.derive.indices import base_of, free_symbols, substitute
 from gradproof.derive.reading import Part, Reading
-from gradproof.verify.formulas.comparison import Comparison, Equality
+from gradproof.verify.formulas.comparison import Comparison, Equality, Failure
 from gradproof.verify.formulas.edits import additive_terms
-from gradproof.verify.formulas.equalities import diagnosis
-from gradproof.verify.formulas.scope import setting_of
+from gradproof.verify.formulas.mistakes import Diagnosis, Slip, undefined
+from gradproof.verify.formulas.probes import Probes
+from gradproof.verify.formulas.scope import domain_of, setting_of
 from gradproof.verify.formulas.setting import Setting
 from gradproof.verify.formulas.stationary import StationaryPoint, stationary_point
 from gradproof.verify.formulas.wording import EVERYWHERE, shown
@@ -38,15 +40,26 @@ def judge_solution(reading: Reading, part: Part) -> Verdict:
         return _by_substitution(reading, part, setting, unknowns)
     expected, got = (substitute(expr, point.values) for expr in (part.wrt, claim))
     sufficient = [*_shortcuts(reading.cost.expr, part.wrt, claim, point, setting), (expected, got)]
-    comparison = Comparison(expected, got, setting, sufficient=sufficient, partly_defined=True)
+    requires = [
+        replace(condition, expr=substitute(condition.expr, point.values))
+        for condition in domain_of(part.right)
+        if not condition.guards
+    ]
+    comparison = Comparison(expected, got, setting, requires, sufficient, partly_defined=True)
     if comparison.status is Status.PROVED:
         return Verdict(
             Status.PROVED,
             f"This is the value of {shown(part.wrt)} where the gradient is zero, {EVERYWHERE} "
             "for which there is one such point and the formula has a value.",
         )
-    verdict = comparison.verdict(lambda failure: diagnosis(reading, None, comparison, failure))
-    return replace(verdict, formulas=(("Correct", None, expected),))
+
+    def diagnose(failure: Failure) -> Diagnosis:
+        if failure.counterexample.got is None:
+            return undefined(failure)
+        probes = Probes(expected, comparison.setting, [failure.point], point.values)
+        return Slip(claim, expected, probes, reading.cost.expr, reading.params).diagnosis()
+
+    return replace(comparison.verdict(diagnose), formulas=(("Correct", None, expected),))
 
 
 def _shortcuts(
@@ -95,6 +108,9 @@ def _unknowns(reading: Reading, part: Part, setting: Setting) -> list[sympy.Expr
     fitting = [term for term in terms if setting.data_in(term)]
     factors = (f for term in fitting for f in sympy.Mul.make_args(term) if setting.data_in(f))
     fitted = free_symbols(sympy.Tuple(*(factors if fitting else terms)))
+    # In a cost that is multiplied out, a parameter stands in front of several terms.
+    uses = Counter(name for term in fitting for name in free_symbols(term))
+    fitted |= {name for name, times in uses.items() if times > 1}
     fitted = frozenset(name for name in fitted if str(name) not in _NEVER_FITTED)
     claimed = {base_of(each.wrt) for each in reading.parts if each.kind == "solution"}
     whole = all(index.is_Symbol for index in part.wrt.args[1:])

@@ -11,8 +11,7 @@ from gradproof.derive.reading import Part, Reading
 from gradproof.derive.written import partial
 from gradproof.verify.formulas.comparison import Comparison, Failure
 from gradproof.verify.formulas.edits import additive_terms
-from gradproof.verify.formulas.equalities import undefined
-from gradproof.verify.formulas.mistakes import Diagnosis, Slip
+from gradproof.verify.formulas.mistakes import Diagnosis, Slip, undefined
 from gradproof.verify.formulas.probes import Probes
 from gradproof.verify.formulas.scope import domain_of, scope_of, setting_of
 from gradproof.verify.formulas.wording import factor, shown
@@ -36,7 +35,7 @@ def judge_update(reading: Reading, part: Part) -> Verdict:
 
     def diagnose(failure: Failure) -> Diagnosis:
         if failure.counterexample.got is None:
-            return undefined(failure, expected)
+            return undefined(failure)
         probes = Probes(expected, comparison.setting, [failure.point])
         earlier = updates[: updates.index(part)] if part in updates else []
         if _sees_new_values(got, expected, earlier, probes):

@@ -3,8 +3,9 @@
 import sympy
 
 from gradproof.derive.domain import NONNEGATIVE, NONZERO, POSITIVE, Condition
+from gradproof.derive.indices import summed
 from gradproof.derive.printing import text, textbook
-from gradproof.derive.written import evaluated
+from gradproof.derive.written import evaluated, times
 
 LONGEST_QUOTATION = 160
 EVERYWHERE = "for all data, parameters and sizes"
@@ -13,8 +14,32 @@ _RELATIONS = {NONZERO: "≠", POSITIVE: ">", NONNEGATIVE: "≥"}
 
 
 def shown(expr: sympy.Basic) -> str:
-    whole = text(textbook(evaluated(expr)))
+    whole = text(tidied(expr))
     return whole if len(whole) <= LONGEST_QUOTATION else whole[:LONGEST_QUOTATION] + " …"
+
+
+def tidied(expr: sympy.Expr) -> sympy.Expr:
+    """Ready for the printer, with common numbers in front: 2/n·Σ(a − y), not 1/n·Σ(2a − 2y)."""
+    number, rest = _content(evaluated(expr))
+    if rest.is_Add and number != 1:
+        return times(number, textbook(rest)) if number.q == 1 else textbook(evaluated(expr))
+    return textbook(number * rest)
+
+
+def _content(expr: sympy.Expr) -> tuple[sympy.Rational, sympy.Expr]:
+    """A positive number, and what `expr` is without it."""
+    if isinstance(expr, sympy.Sum):
+        number, body = _content(expr.function)
+        return number, summed(body, *expr.limits)
+    if expr.is_Mul:
+        numbers, factors = zip(*map(_content, expr.args), strict=True)
+        return sympy.Mul(*numbers), sympy.Mul(*factors)
+    if expr.is_Pow and expr.exp == -1:
+        number, base = _content(expr.base)
+        return 1 / number, 1 / base
+    if expr.is_Add:
+        return sympy.Add(*(sympy.Mul(*_content(term)) for term in expr.args)).primitive()
+    return (abs(expr), sympy.sign(expr)) if expr.is_Rational and expr else (sympy.S.One, expr)
 
 
 def stated(condition: Condition) -> str:
