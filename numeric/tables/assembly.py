@@ -49,6 +49,7 @@ class Assembly:
         missing = either([batch.missing, *gaps])
         tally = batch.tally
         if missing is not None and missing.any():
+            tally = sum((given.tally for given in apart), tally)
             tally += Tally.of(MISSING, np.flatnonzero(missing), batch.place)
         else:
             missing = None

@@ -67,12 +67,7 @@ def _as_spelled(lookup: Lookup, left: str, right: str) -> dict[str, Column]:
     """The columns, each under the model's name for it where that differs in case."""
     known = dict(zip(lookup.names, lookup.columns, strict=True))
     words = _words(f"{left} {right}")
-    phrases = [
-        match[0]
-        for name in lookup.names
-        if " " in name and (match := re.search(_whole(name), f"{left} {right}", re.IGNORECASE))
-    ]
-    for word in (*words, *phrases):
+    for word in words:
         # A lone letter is likelier a parameter, as is the a of a*A.
         is_letter = len(word) == 1 and word not in "xyXY" and word not in _words(left)
         has_twin = any(other != word and fold(other) == fold(word) for other in words)

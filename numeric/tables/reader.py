@@ -28,6 +28,8 @@ class Plan:
     skips_missing: bool = True
     keep_totals: bool = False
     exact: bool = False
+    header_remark: str = ""
+    """For a table in which no header was found: an odd cell may be part of one."""
 
     @property
     def fetched(self) -> tuple[Column, ...]:
@@ -50,6 +52,7 @@ def plan_for(
         table.headings,
         table.skips_missing,
         options.keep_totals,
+        header_remark="" if table.named else table.header_remark,
     )
 
 
@@ -82,7 +85,8 @@ class Reader:
             read = [as_fractions(block, values) for values in read]
         arrays = tuple([values.array for values in read])
         missing = either(values.missing for values in read)
-        tally = Tally()
+        gaps = [values.column.name for values in read if _has_gap(values, dropped)]
+        tally = Tally(gaps=tuple(gaps))
         for sort in dict.fromkeys(found.values()):
             tally += Tally.of(sort, sorted(row for row in found if found[row] == sort), block.place)
         if not dropped:
@@ -125,7 +129,8 @@ class Reader:
         ]
         row, index = min(odd, default=(len(block), 0))
         if row < ragged:
-            raise _odd_cell(block, read[index].column, row)
+            message = _odd_cell(block, read[index].column, row)
+            raise InputError(f"{message} {self._plan.header_remark}".strip())
         if ragged < len(block):
             cells = block.ragged[ragged]
             raise InputError(
@@ -145,6 +150,11 @@ class Reader:
         return bool(pushed_out) or any(cells[len(columns) :])
 
 
+def _has_gap(values: Values, dropped: set[int]) -> bool:
+    missing = values.missing
+    return missing is not None and missing.sum() > missing[list(dropped)].sum()
+
+
 def either(masks: Iterable[Mask | None]) -> Mask | None:
     union = None
     for mask in masks:
@@ -153,14 +163,14 @@ def either(masks: Iterable[Mask | None]) -> Mask | None:
     return union
 
 
-def _odd_cell(block: Block, column: Column, row: int) -> InputError:
+def _odd_cell(block: Block, column: Column, row: int) -> str:
     cell = block.texts(column.position, [row])[0]
     start = f"Column {column.name!r} holds"
     where = f"at {block.place(row)}"
     word = cell.lower().lstrip("+-")
     if word in ("", "nan", "nat", "inf", "infinity"):
         value = "infinity" if word.startswith("inf") else "NaN" if cell else "no value"
-        return InputError(f"{start} {value} {where}. Remove that row or replace the value.")
+        return f"{start} {value} {where}. Remove that row or replace the value."
     number = numeral(cell)
     remedy = "Correct the cell, or empty it to skip the row."
     if column.kind is not Kind.NUMBER:
@@ -178,4 +188,4 @@ def _odd_cell(block: Block, column: Column, row: int) -> InputError:
         remedy = (
             f"Correct the cell, or if the whole file is like it, give {option('decimal', other)}."
         )
-    return InputError(f"{start} {quoted(cell)} {where}, which is not {fault}. {remedy}")
+    return f"{start} {quoted(cell)} {where}, which is not {fault}. {remedy}"

@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradproof.numeric.rows import Chunk, Floats
-from gradproof.numeric.tables.names import counted
+from gradproof.numeric.tables.names import counted, listing
 from gradproof.numeric.tables.totals import DOUBTFUL, REMARK, TOTALS
 
 MISSING = "missing"
 SAMPLE_ROWS = 2000
 _PLACES_SHOWN = 3
 _NOTES = {
-    MISSING: "Skipped {rows} with a missing value ({places}).",
+    MISSING: "Skipped {rows} with a missing value in {gaps} ({places}).",
     TOTALS: "Left out {rows} of totals ({places}). If that is data, give --keep-totals "
     "(keep_totals=True in Python).",
     REMARK: "Passed over {rows} of remarks or repeated headings ({places}).",
@@ -28,6 +28,8 @@ class Tally:
 
     counts: dict[str, int] = field(default_factory=dict)
     places: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    gaps: tuple[str, ...] = ()
+    """The columns that have missing values."""
 
     @staticmethod
     def of(
@@ -44,12 +46,14 @@ class Tally:
                 sort: (self.places.get(sort, ()) + other.places.get(sort, ()))[:_PLACES_SHOWN]
                 for sort in sorts
             },
+            tuple(dict.fromkeys(self.gaps + other.gaps)),
         )
 
     def notes(self) -> tuple[str, ...]:
         return tuple(
             _NOTES[sort].format(
                 rows=counted(count, "row"),
+                gaps=listing(self.gaps),
                 places=", ".join(self.places[sort]) + (", ..." if count > _PLACES_SHOWN else ""),
             )
             for sort, count in self.counts.items()

@@ -180,7 +180,10 @@ class Sieve:
         stands_out = np.abs(values) > 2.5 * largest
         is_sum = _close(values, sums, np.where(stands_out, _ROUNDED_SUM, _EXACT))
         fits = is_sum | _close(values, sums / counts, _ROUNDED_MEAN) | np.isnan(values)
-        telling = is_sum & (counts >= 3) & ((np.abs(values) > largest) | (values % 1 > 0))
+        telling = is_sum & ((np.abs(values) > largest) | (values % 1 > 0))
+        if not cells[0] and self._columns[0].kind is Kind.TEXT and fits.all() and telling.sum() > 1:
+            return True
+        telling &= counts >= 3
         has_gap = any(
             not cell and column.kind is not Kind.EMPTY
             for column, cell in zip(self._columns, cells, strict=False)

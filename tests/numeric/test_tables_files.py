@@ -82,6 +82,8 @@ SAME_AS_CLEAN = {
     "quoted line end": NAMED.replace("B,", '"two\nlines, too",'),
     "inch mark": NAMED.replace("B,", '5" pipe,'),
     "remarks left off": "km,price,note\n1200,9.5\n45000,7.25,sold\n800,-3\n98000,4\n",
+    "aligned closely": "Cars\ncar name    km price\n Audi A4  1200   9.5\n     Kia 45000  7.25\n"
+    "           800    -3\n     BMW 98000     4\n",
     "aligned text": "car name    km  price\nAudi A4   1200    9.5\nKia      45000   7.25\n"
     "Fiat 500 L  800     -3\nBMW      98000      4\n",
 }
@@ -140,6 +142,17 @@ def test_missing_values_are_skipped_and_counted(tmp_path, cell, header):
     assert (rows_of(dataset), dataset.rows_skipped) == (ROWS, 2)
 
 
+def test_a_blank_in_aligned_text_is_a_missing_value(tmp_path):
+    dataset = load_text(tmp_path, " a   b   y\n 1  20   3\n 2       5\n10   4   6\n")
+    assert (rows_of(dataset), dataset.rows_skipped) == ([[1, 20, 3], [10, 4, 6]], 1)
+    assert "in 'b' (line 3)" in dataset.notes[-1]
+
+
+def test_names_that_were_asked_for_mark_the_header(tmp_path):
+    text = "Range,1,9\n" + NAMED.replace("A,", "make,kilometres,thousand euros\nA,")
+    assert rows_of(load_text(tmp_path, text, "price")) == ROWS
+
+
 def test_a_gap_in_an_unused_column_costs_no_row(tmp_path):
     dataset = load_text(tmp_path, "a,b,y\n1,?,2\n2,oops,4\n3,5,7\n4,6,8\n", features="a")
     assert rows_of(dataset) == [[1, 2], [2, 4], [3, 7], [4, 8]]
@@ -164,6 +177,7 @@ def test_an_odd_cell_is_named_by_line_and_text(tmp_path, cell, line):
         ("", "empty"),
         ("km,price\n", "no rows"),
         ("km,price\n?,1\n2,?\n", "no rows.*Skipped 2"),
+        ("x y\n10 200\n1 3\n100\n", "line 4 has 1 cell"),
         ("oops,5\n" + BODY, "'oops' at line 1"),
         (CLEAN + "1,200,5\n", "line 6 has 3 cells"),
         (CLEAN + "1200\n", "line 6 has 1 cell"),

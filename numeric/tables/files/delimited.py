@@ -9,7 +9,6 @@ from typing import IO
 from gradproof.derive.errors import InputError
 from gradproof.numeric.tables.files.header import find_layout
 from gradproof.numeric.tables.files.records import (
-    GAPS,
     SPACES,
     RecordBlock,
     records,
@@ -26,7 +25,7 @@ from gradproof.numeric.tables.files.source import Source
 from gradproof.numeric.tables.options import FileOptions, option
 from gradproof.numeric.tables.table import Block, Column, Table
 
-BLOCK_CHARACTERS = 16_000_000
+BLOCK_CHARACTERS = 8_000_000
 # Up to this size, Python reads the file in less time than it takes to import Polars.
 SMALL_CHARACTERS = 400_000
 PIECE_CHARACTERS = 20_000
@@ -37,6 +36,7 @@ _HEAD_ROWS = 300
 
 class DelimitedTable(Table):
     by_hand = True
+    separator: str
 
     def __init__(self, source: Source, options: FileOptions, expected: Set[str]) -> None:
         self._source = source
@@ -47,7 +47,7 @@ class DelimitedTable(Table):
         if declared:
             head, first_line = head.partition("\n")[2], first_line + 1
         self._separator = options.delimiter or declared or find_separator(head, expected)
-        self.separator = self._separator
+        self.separator = self._separator[0] if isinstance(self._separator, str) else SPACES
         rows = sample_rows(head, self._separator, _HEAD_ROWS + 1, first_line)
         complete = complete and len(rows) <= _HEAD_ROWS
         if complete or not rows:
@@ -55,7 +55,7 @@ class DelimitedTable(Table):
             rows = list(records(*squeezed(head, self._separator), first_line))
         if not rows:
             raise InputError(f"There is no data in {source.name}: it is empty.")
-        spaced = self._separator in (SPACES, GAPS)
+        spaced = self.separator == SPACES
         layout = find_layout(rows, options.header, expected, "line", spaced)
         self.headings, self.named, self.notes = layout.headings, layout.named, layout.notes
         self.header_remark = layout.remark
@@ -88,7 +88,7 @@ class DelimitedTable(Table):
                 last = len(rest) < PIECE_CHARACTERS
                 if last:
                     text += rest if (rest or text).endswith("\n") else rest + "\n"
-                elif end := row_end(text, self._separator[0], len(text)):
+                elif end := row_end(text, self.separator, len(text)):
                     text, rest = text[:end], text[end:] + rest
                 else:
                     raise unclosed_quote(line)

@@ -6,7 +6,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass
 
 from gradproof.derive.errors import InputError
-from gradproof.numeric.tables.files.records import Record
+from gradproof.numeric.tables.files.records import Record, is_lead_in
 from gradproof.numeric.tables.names import counted, fold, numbered, quoted, tidy
 from gradproof.numeric.tables.numerals import is_missing, numeral
 from gradproof.numeric.tables.options import option
@@ -49,7 +49,7 @@ def find_layout(
     first_line = rows[start].line if start < len(rows) else rows[-1].line + 1
     if top is None:
         names = numbered(body.width)
-        remark = f"No header was found. If {unit} 1 is one, give {option('header', 1)}."
+        remark = f"No header was found. If there is one, give its {unit}: {option('header', 1)}."
         if header is None:
             notes.append(f"Found no header, so the columns are named {_span(names)}.")
         return Layout(names, False, first_line, tuple(notes), remark)
@@ -113,7 +113,7 @@ class _Body:
         return wide and words > numbers
 
     def is_numbered_header(self, cells: Sequence[str]) -> bool:
-        """Years in order, or the 0, 1, 2 that pandas gives to columns, above other numbers."""
+        """Years or wavelengths in order, or the 0, 1, 2 of pandas, above unlike numbers."""
         positions = [p for p in self.numeric if p < len(cells) and cells[p].isdecimal()]
         names = [cells[position] for position in positions]
         below = [row[position] for row in self.rows for position in positions if row is not cells]
@@ -122,8 +122,10 @@ class _Body:
         if all(map(_YEAR.fullmatch, names)):
             return names == sorted(set(names)) and not any(map(_YEAR.fullmatch, below))
         counts_up = names == [str(number) for number in range(len(names))]
-        has_index = cells[0] == "" and 0 in self.numeric
-        return counts_up and (has_index or not any(cell.lstrip("-").isdecimal() for cell in below))
+        if counts_up and cells[0] == "" and 0 in self.numeric:
+            return True
+        rises = not numeral(cells[0]) and len(names) > 2 and sorted(set(names), key=float) == names
+        return (counts_up or rises) and not any(cell.lstrip("-").isdecimal() for cell in below)
 
 
 def _find_header(
@@ -150,6 +152,13 @@ def _find_header(
             index if body.numeric else -index,
         )
 
+    if not labels:
+        # Export details such as "Rows, 50" can pass for data above the names that were asked for.
+        labels = [
+            index
+            for index, row in enumerate(rows[:_JUDGED_ROWS])
+            if not expected.isdisjoint(map(fold, row.cells)) and body.is_label_row(row.cells)
+        ]
     if not labels and not spaced and 0 < end < len(rows):
         # Too few names for the cells is a fault to report: unquoted decimal commas, perhaps.
         above = rows[end - 1]
@@ -198,9 +207,8 @@ def _is_units(cells: Sequence[str]) -> bool:
 
 
 def _unmarked(row: Record, body: _Body) -> list[str]:
-    """The cells without the # that NumPy puts before a header, or a lead-in such as Data:."""
     first, *others = row.cells
-    if len(others) == body.width and (first == "#" or first.endswith(":")):
+    if len(others) == body.width and is_lead_in(first):
         return others
     return [first.removeprefix("# "), *others]
 

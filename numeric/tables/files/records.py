@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from gradproof.derive.errors import InputError
+from gradproof.numeric.tables.files.gutters import Gutters, tabbed
 from gradproof.numeric.tables.table import Block
 
 SPACES = " "
@@ -28,8 +29,15 @@ class Record(NamedTuple):
         return _COMMENT.match(self.cells[0]) is not None
 
 
-def squeezed(text: str, separator: str) -> tuple[str, str]:
+def is_lead_in(cell: str) -> bool:
+    """The # that NumPy writes before a header's names, or a word such as Data: there."""
+    return cell == "#" or cell.endswith(":")
+
+
+def squeezed(text: str, separator: str | Gutters) -> tuple[str, str]:
     """The same lines with one character between cells, and that character."""
+    if isinstance(separator, tuple):
+        return tabbed(text, separator), "\t"
     if separator not in (SPACES, GAPS):
         return text, separator
     text = text.replace("\t", separator)

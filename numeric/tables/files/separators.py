@@ -7,11 +7,13 @@ from itertools import islice
 from typing import NamedTuple
 
 from gradproof.derive.errors import InputError
+from gradproof.numeric.tables.files.gutters import Gutters, find_gutters
 from gradproof.numeric.tables.files.records import (
     GAPS,
     SPACES,
     UNDIVIDED,
     Record,
+    is_lead_in,
     records,
     squeezed,
 )
@@ -26,7 +28,7 @@ _GLUED = re.compile(r"[0-9]+[\s;|]+[-+]?[0-9]+")
 
 
 class _Evidence(NamedTuple):
-    separator: str
+    separator: str | Gutters
     rows: int
     """How many rows have the usual number of cells and hold a number."""
     names: int
@@ -42,7 +44,7 @@ def declared_separator(text: str) -> str | None:
     return declared[1] if declared and declared[1].isascii() else None
 
 
-def find_separator(text: str, expected: Set[str]) -> str:
+def find_separator(text: str, expected: Set[str]) -> str | Gutters:
     tried = [
         _try(text, separator, expected)
         for separator in CANDIDATES
@@ -56,12 +58,20 @@ def find_separator(text: str, expected: Set[str]) -> str:
     )
     if best is None or not (best.rows or best.names or best.headed):
         return UNDIVIDED
+    if best.separator in (SPACES, GAPS) and (gutters := find_gutters(text)):
+        fixed = _try(text, gutters, expected)
+        if fixed.headed and (
+            fixed.rows > best.rows or (fixed.rows == best.rows and not best.headed)
+        ):
+            return gutters
     # One column of 1,5 or of 31 Jan 2024 looks like several, but its name stands alone.
     first_line = fold(text.lstrip().partition("\n")[0]).strip('"')
     return UNDIVIDED if first_line in expected and not best.headed else best.separator
 
 
-def sample_rows(text: str, separator: str, most: int, first_line: int = 1) -> list[Record]:
+def sample_rows(
+    text: str, separator: str | Gutters, most: int, first_line: int = 1
+) -> list[Record]:
     """The first rows, as far as they can be read with this separator."""
     rows: list[Record] = []
     try:
@@ -71,7 +81,7 @@ def sample_rows(text: str, separator: str, most: int, first_line: int = 1) -> li
     return rows
 
 
-def _try(text: str, separator: str, expected: Set[str]) -> _Evidence:
+def _try(text: str, separator: str | Gutters, expected: Set[str]) -> _Evidence:
     sample = sample_rows(text, separator, _ROWS)
     rows = [row.cells for row in sample]
     numeric = [row.cells for row in sample if not row.is_comment and any(map(numeral, row.cells))]
@@ -81,7 +91,7 @@ def _try(text: str, separator: str, expected: Set[str]) -> _Evidence:
         return _Evidence(separator, 0, 0, False, False)
     data = [cells for cells in numeric if len(cells) == width]
     above = rows[: rows.index(data[0]) + 1] if data else rows[:1]
-    headers = [cells for cells in above if _may_head(cells, width)]
+    headers = [cells for cells in above if width in (len(cells), len(cells) - is_lead_in(cells[0]))]
     return _Evidence(
         separator,
         rows=len(data),
@@ -91,8 +101,3 @@ def _try(text: str, separator: str, expected: Set[str]) -> _Evidence:
             _GLUED.fullmatch(cell) and not numeral(cell) for cells in data[:10] for cell in cells
         ),
     )
-
-
-def _may_head(cells: list[str], width: int) -> bool:
-    """NumPy writes a # before the names."""
-    return len(cells) - (cells[0] == "#") == width or len(cells) == width
