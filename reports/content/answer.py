@@ -31,13 +31,15 @@ from gradproof.reports.wording import numeral
 
 _TERMS_SHOWN = 30
 _MEANT_DIGITS = 4
+_PROMINENT_WIDTH = 44
 
 
 def answer_section(fit: Fit, derivation: Derivation, pictures: Sequence[Block]) -> Section:
+    equation = _equation(fit)
     return Section(
         text("The answer"),
         [
-            Equations([_equation(fit)], prominent=True),
+            Equations([equation], prominent=len(equation.right_latex(_PROMINENT_WIDTH)) == 1),
             _coefficients(fit, derivation),
             _proven(fit),
             _uncertainty(fit),
@@ -62,7 +64,8 @@ def _equation(fit: Fit) -> Equation:
 
 def _coefficients(fit: Fit, derivation: Derivation) -> Table:
     errors = fit.stderr or {}
-    header = ["Parameter", "Value", *["Standard error"] * bool(errors), "What it means"]
+    proviso = ", other things being equal" * (len(slopes_of(fit)) > 1)
+    header = ["Parameter", "Value", *["Standard error"] * bool(errors), "What it means" + proviso]
     rows = [
         [
             text(name),
@@ -80,21 +83,21 @@ def _meaning(fit: Fit, derivation: Derivation, name: str) -> Text:
     if (line := straight_line(fit)) is not None:
         if name == fit.intercept_name:
             return say("The predicted {} where {} is 0.", response, line[1])
-        return _rate_of_change(fit, name, line[1], "")
+        return _rate_of_change(fit, name, line[1])
     if fit.model is None:
         if name != fit.intercept_name:
-            return _rate_of_change(fit, name, name, ", other things being equal")
+            return _rate_of_change(fit, name, name)
         return say("The predicted {}{}.", response, " where every feature is 0" * bool(slopes))
     if name == fit.intercept_name:
         return say("Added to every predicted {}.", response)
     assert derivation.prediction_gradient is not None
     term: sympy.Expr = textbook(derivation.prediction_gradient[name])
     if fit.local:
-        return say("A small rise in it moves {} by that rise times {}.", response, term)
+        return say("The predicted {} changes at the rate {} per unit of {}.", response, term, name)
     return say("What one unit of {} adds to the predicted {}.", term, response)
 
 
-def _rate_of_change(fit: Fit, name: str, column: str, proviso: str) -> Text:
+def _rate_of_change(fit: Fit, name: str, column: str) -> Text:
     """Said for a round step of the column's own size: one more kilometre means little."""
     spread = fit.by_name(fit.spread.term_std)[name]
     step = 10.0 ** math.floor(math.log10(spread)) if 0 < spread < math.inf else 1.0
@@ -103,13 +106,12 @@ def _rate_of_change(fit: Fit, name: str, column: str, proviso: str) -> Text:
     if change == 0:
         return say("The predicted {} does not change with {}.", response_of(fit), column)
     return say(
-        "When {} rises by {}, the predicted {} {} by {}{}.",
+        "When {} rises by {}, the predicted {} {} by {}.",
         column,
         f"{step:,.0f}" if 1 <= step < 1e10 else numeral(step),
         response_of(fit),
         "rises" if change > 0 else "falls",
         numeral(abs(change), _MEANT_DIGITS),
-        proviso,
     )
 
 

@@ -1,28 +1,14 @@
 """A straight line through a small table, worked by hand in exact fractions."""
 
-import math
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 
-import numpy as np
 import sympy
 from sympy import Expr, Rational
 
 from gradproof.derive.symbols import scalar
-from gradproof.derive.written import (
-    Mark,
-    marked,
-    minus,
-    negated,
-    over,
-    partial,
-    plus,
-    replaced,
-    times,
-)
-from gradproof.numeric.descent import Plain, Vector, descend
-from gradproof.reports.content.exact import as_typed, cells, equals, outcome, shown
+from gradproof.derive.written import Mark, marked, minus, over, times
+from gradproof.reports.content.exact import as_typed, cells, equals, is_short, outcome, shown
+from gradproof.reports.content.first_steps import first_steps
 from gradproof.reports.content.study import Study, slots_of, straight_line
 from gradproof.reports.document import (
     Block,
@@ -35,35 +21,33 @@ from gradproof.reports.document import (
     text,
 )
 
-_MOST_ROWS = 50
+_MOST_ROWS = 30
 _ROWS_LEFT_OPEN = 12
-_STEPS_WORKED = 3
+_X_BAR, _Y_BAR = (marked(scalar(name), Mark.BAR) for name in "xy")
 
 
 def arithmetic_sections(study: Study) -> list[Section]:
-    fit, line = study.fit, straight_line(study.fit)
+    fit, derivation, line = study.fit, study.derivation, straight_line(study.fit)
     transformed = fit.model is not None and not fit.model.target.is_Symbol
     if line is None or fit.rows > _MOST_ROWS or fit.weighted or fit.ridge or transformed:
         return []
-    derivation = study.derivation
-    symbols = dict(
-        zip(slots_of(fit, derivation), (p.symbol for p in derivation.parameters), strict=True)
-    )
-    table = _Table(
-        list(map(as_typed, study.columns[line[1]].tolist())),
-        list(map(as_typed, study.observed.tolist())),
-        symbols[line[0]],
-        symbols.get(fit.intercept_name or ""),
-    )
-    renamed = (line[1], fit.target) != ("x", "y")
+    slope, column = line
+    symbols = dict(zip(slots_of(fit, derivation), derivation.objective.symbols, strict=True))
+    x, y = (list(map(as_typed, c.tolist())) for c in (study.columns[column], study.observed))
+    table = _Table(x, y, symbols[slope])
+    renamed = (column, fit.target) != ("x", "y")
     blocks = [
         paragraph(
-            "The table is small enough to work by hand{}. The arithmetic is exact; a number too "
-            "long to print is rounded, and marked ≈.",
-            say(", with $x$ for {} and $y$ for {}", line[1], fit.target) if renamed else "",
+            "The table is small enough to work by hand{}. The arithmetic is exact. Where a number "
+            "is too long to print, it is rounded and marked so.",
+            say(", with $x$ for {} and $y$ for {}", column, fit.target) if renamed else "",
         ),
-        *table.closed_form(),
-        *_first_steps(study, table),
+        *(
+            table.through_the_origin()
+            if fit.intercept_name is None
+            else table.through_the_means(symbols[fit.intercept_name])
+        ),
+        *first_steps(derivation, x, y),
     ]
     return [Section(text("The arithmetic, by hand"), blocks, folded=fit.rows > _ROWS_LEFT_OPEN)]
 
@@ -72,39 +56,29 @@ def arithmetic_sections(study: Study) -> list[Section]:
 class _Table:
     x: list[Rational]
     y: list[Rational]
-    slope: sympy.Symbol
-    intercept: sympy.Symbol | None
+    slope_symbol: sympy.Symbol
 
-    def closed_form(self) -> list[Block]:
-        """Through the origin, the same sums are taken about zero instead of about the means."""
-        centred, rows = self.intercept is not None, len(self.x)
-        x_mean, y_mean = (sum(column) / rows * int(centred) for column in (self.x, self.y))
+    def through_the_origin(self) -> list[Block]:
+        squares, products = _products(self.x, self.x), _products(self.x, self.y)
+        return [
+            self._beside_the_data({"$x^2$": squares, "$xy$": products}),
+            Equations([self._slope(sum(products), sum(squares))]),
+            *self._residuals(sum(products) / sum(squares), sympy.S.Zero),
+        ]
+
+    def through_the_means(self, intercept_symbol: sympy.Symbol) -> list[Block]:
+        rows = Rational(len(self.x))
+        x_mean, y_mean = sum(self.x) / rows, sum(self.y) / rows
         dx, dy = [x - x_mean for x in self.x], [y - y_mean for y in self.y]
-        squares, products = [a * a for a in dx], [a * b for a, b in zip(dx, dy, strict=True)]
+        squares, products = _products(dx, dx), _products(dx, dy)
         slope = sum(products) / sum(squares)
         intercept = y_mean - slope * x_mean
-        quotient = over(shown(sum(products)), shown(sum(squares)))
-        reason = text("The slope is the sum of the products over the sum of the squares.")
-        relation = equals(sum(products), sum(squares))
-        answers = [
-            Equation(self.slope, relation, quotient, reason, further=outcome(slope, quotient))
-        ]
-        data = {"$x$": self.x, "$y$": self.y}
-        if not centred:
-            sums = _tabulate({**data, "$x^2$": squares, "$xy$": products})
-            return [sums, Equations(answers), *self._residuals(slope, intercept)]
 
-        means = []
-        for name, column in (("x", self.x), ("y", self.y)):
-            total = over(shown(sum(column)), shown(Rational(rows)))
-            bar, further = marked(scalar(name), Mark.BAR), outcome(sum(column) / rows, total)
-            means.append(Equation(bar, equals(sum(column)), total, further=further))
-        working = minus(shown(y_mean), times(shown(slope), shown(x_mean)))
-        reason = say("The line passes through the point of means.")
-        relation = equals(y_mean, slope, x_mean)
-        answers.append(
-            Equation(self.intercept, relation, working, reason, further=outcome(intercept))
-        )
+        chain = outcome(intercept)
+        if all(map(is_short, (y_mean, slope, x_mean))):
+            chain.insert(0, ("=", minus(shown(y_mean), times(shown(slope), shown(x_mean)))))
+        formula = minus(_Y_BAR, times(self.slope_symbol, _X_BAR))
+        reason = text("The line passes through the point of means.")
         deviations = {
             r"$x - \bar{x}$": dx,
             r"$y - \bar{y}$": dy,
@@ -112,100 +86,50 @@ class _Table:
             r"$(x - \bar{x})(y - \bar{y})$": products,
         }
         return [
-            Equations(means),
-            _tabulate({**data, **deviations}),
-            Equations(answers),
+            Equations([_quotient(_X_BAR, sum(self.x), rows), _quotient(_Y_BAR, sum(self.y), rows)]),
+            self._beside_the_data(deviations),
+            Equations(
+                [
+                    self._slope(sum(products), sum(squares)),
+                    Equation(intercept_symbol, "=", formula, reason, further=chain),
+                ]
+            ),
             *self._residuals(slope, intercept),
         ]
+
+    def _slope(self, products: Rational, squares: Rational) -> Equation:
+        reason = "The slope is the sum of the products over the sum of the squares."
+        return _quotient(self.slope_symbol, products, squares, reason)
 
     def _residuals(self, slope: Rational, intercept: Rational) -> list[Block]:
         predictions = [intercept + slope * x for x in self.x]
         residuals = [y - predicted for y, predicted in zip(self.y, predictions, strict=True)]
-        return [
-            paragraph("The line's predictions, and what they leave over:"),
-            _tabulate(
-                {
-                    "$x$": self.x,
-                    "$y$": self.y,
-                    r"prediction $\hat{y}$": predictions,
-                    r"residual $y - \hat{y}$": residuals,
-                    r"$(y - \hat{y})^2$": [residual**2 for residual in residuals],
-                }
-            ),
-        ]
+        columns = {
+            r"$\hat{y}$": predictions,
+            r"$y - \hat{y}$": residuals,
+            r"$(y - \hat{y})^2$": _products(residuals, residuals),
+        }
+        lead = paragraph(r"The line's predictions $\hat{y}$, and the residuals that they leave:")
+        return [lead, self._beside_the_data(columns)]
+
+    def _beside_the_data(self, columns: dict[str, list[Rational]]) -> Table:
+        decimal = any(value.q > 1 for value in (*self.x, *self.y))
+        header, printed = [text("row")], [[*map(str, range(1, len(self.x) + 1)), "sum"]]
+        for title, column in {"$x$": self.x, "$y$": self.y, **columns}.items():
+            digits, exact = cells([*column, sum(column)], decimal=decimal)
+            header.append(say(title if exact else title + " (rounded)"))
+            printed.append(digits)
+        *rows, total = (list(map(text, row)) for row in zip(*printed, strict=True))
+        return Table(header, rows, "l" + "r" * (len(header) - 1), total)
 
 
-def _tabulate(columns: dict[str, list[Rational]]) -> Table:
-    whole = all(value.q == 1 for value in (*columns["$x$"], *columns["$y$"]))
-    labels = [text(str(row + 1)) for row in range(len(columns["$x$"]))]
-    printed = [cells([*column, sum(column)], decimal=not whole) for column in columns.values()]
-    *rows, total = zip([*labels, text("sum")], *printed, strict=True)
-    return Table([text("row"), *map(say, columns)], rows, "l" + "r" * len(columns), total)
+def _products(first: list[Rational], second: list[Rational]) -> list[Rational]:
+    return [a * b for a, b in zip(first, second, strict=True)]
 
 
-def _first_steps(study: Study, table: _Table) -> list[Block]:
-    symbols = [parameter.symbol for parameter in study.derivation.parameters]
-    gradient = _gradient_on(study, table)
-    curvatures = np.linalg.eigvalsh(np.array(sympy.Matrix(gradient).jacobian(symbols), dtype=float))
-    if not 0 < curvatures[-1] < math.inf:
-        return []
-    rate = Rational(10) ** math.floor(math.log10(1.5 / curvatures[-1]))
-
-    def slopes(point: Vector) -> Vector:
-        values = dict(zip(symbols, point, strict=True))
-        return np.array([component.xreplace(values) for component in gradient])
-
-    start, rates = (np.full(len(symbols), value) for value in (sympy.S.Zero, rate))
-    path = descend(slopes, start, Plain(rates), _STEPS_WORKED).points
-    cost = study.derivation.objective.cost
-    derivatives = [
-        Equation(
-            partial(cost, symbol), equals(*component.atoms(Rational)), _written(component, symbols)
-        )
-        for symbol, component in zip(symbols, gradient, strict=True)
-    ]
-    blocks: list[Block] = [
-        paragraph("Descent needs the derivatives above, with the table's numbers put in:"),
-        Equations(derivatives),
-        paragraph(
-            r"Start from zero, with the learning rate $\alpha$ = {}. Each step subtracts $\alpha$ "
-            "times the derivative, taken at the values from before the step.",
-            shown(rate, decimal=True),
-        ),
-    ]
-    lines = []
-    for step, (before, after) in enumerate(pairwise(path), 1):
-        values = {symbol: shown(v, decimal=True) for symbol, v in zip(symbols, before, strict=True)}
-        for place, symbol in enumerate(symbols):
-            slope = replaced(_written(gradient[place], symbols), values)
-            working = sympy.Add(
-                values[symbol], negated(times(shown(rate, decimal=True), slope)), evaluate=False
-            )
-            reason = text(f"Step {step}") if place == 0 else ()
-            lines.append(Equation(symbol, ":=", working, reason, further=outcome(after[place])))
-    return [*blocks, Equations(lines)]
-
-
-def _gradient_on(study: Study, table: _Table) -> list[Expr]:
-    """The derived gradient, with its sums carried out on the table."""
-    derivation = study.derivation
-    values = {
-        array[row]: value
-        for name, array in derivation.data.items()
-        for row, value in enumerate(table.y if name == derivation.target else table.x, 1)
-    }
-    rows = {derivation.rows: sympy.Integer(len(table.x))}
-    return [
-        component.xreplace(rows).doit().xreplace(values).expand()
-        for component in derivation.gradient.values()
-    ]
-
-
-def _written(component: Expr, symbols: Sequence[sympy.Symbol]) -> Expr:
-    parts = component.as_coefficients_dict()
-    terms = [
-        symbol if parts[symbol] == 1 else times(shown(parts[symbol]), symbol)
-        for symbol in symbols
-        if parts[symbol]
-    ]
-    return plus(*terms, *[shown(parts[sympy.S.One])] * bool(parts[sympy.S.One]))
+def _quotient(left: Expr, top: Rational, bottom: Rational, reason: str = "") -> Equation:
+    working = over(shown(top, decimal=True), shown(bottom, decimal=True))
+    relation, chain = equals(top, bottom), outcome(top / bottom, working)
+    return Equation(
+        left, relation, working, text(reason), further=chain if relation == "=" else chain[-1:]
+    )

@@ -1,11 +1,13 @@
 """The rows themselves: pictures of them and of the residuals, and what was left out."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from gradproof.numeric.result import Fit
 from gradproof.numeric.tables.names import counted
 from gradproof.reports.content.study import Study, response_of, slopes_of
-from gradproof.reports.document import Block, Bullets, Section, Table, figure, paragraph, say, text
+from gradproof.reports.document import Block, Bullets, Section, Table, figure, paragraph, text
 from gradproof.reports.figures import data_charts as charts
 from gradproof.reports.figures.chart import Chart
 
@@ -76,10 +78,13 @@ def data_section(fit: Fit) -> Section:
         paragraph("The fit used {}. {}{}", counted(fit.rows, "row"), skipped, left_out)
     ]
     if fit.left_out:
-        reasons = [[text(name), text(reason)] for name, reason in fit.left_out.items()]
-        blocks.append(Table([text("Left out"), text("Why")], reasons, "lp"))
+        by_reason = defaultdict(list)
+        for name, reason in fit.left_out.items():
+            by_reason[reason].append(name)
+        rows = [[text(", ".join(names)), text(reason)] for reason, names in by_reason.items()]
+        blocks.append(Table([text("Left out"), text("Why")], rows, "pp"))
     if fit.notes:
-        blocks.append(Bullets([say("{}", note) for note in fit.notes]))
+        blocks.append(Bullets([text(note) for note in fit.notes]))
     return Section(text("The data"), blocks)
 
 

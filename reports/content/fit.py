@@ -1,5 +1,7 @@
 """The report on a fit: the answer first, then how it was found, then why it can be trusted."""
 
+from collections.abc import Iterator
+
 from gradproof.derive.story.document import listed
 from gradproof.numeric.result import Fit
 from gradproof.numeric.tables.names import counted
@@ -13,51 +15,41 @@ from gradproof.reports.content.proof import proof_section
 from gradproof.reports.content.slider import slider_sections
 from gradproof.reports.content.study import Study, derivation_of, response_of, slopes_of
 from gradproof.reports.content.symbols import symbol_key
-from gradproof.reports.document import Block, Document, Section, Text, paragraph, say, text
+from gradproof.reports.document import Document, Section, Text, paragraph, say, text
 from gradproof.reports.figures.landscape import survey
 
 _NAMES_IN_A_TITLE = 3
+_NO_DATA = paragraph(
+    "This fit was stored and loaded again, so it no longer has its data. Its values and bounds are "
+    "as they were stored, and were not proved again. For figures, fit the data again."
+)
 
 
 def fit_document(fit: Fit) -> Document:
     derivation = derivation_of(fit)
-    derived = Section(
-        text("The derivation"),
-        [*symbol_key(fit, derivation), checks(derivation), *story_sections(derivation)],
-    )
-    blocks: list[Block]
-    if fit.run is None:
-        absent = paragraph(
-            "This fit was stored and loaded again, so it no longer has its data. Its numbers and "
-            "bounds are as they were saved. For pictures, fit the data again."
-        )
-        blocks = [
-            answer_section(fit, derivation, [absent]),
-            derived,
-            proof_section(fit),
-            data_section(fit),
-        ]
-        return Document(_title(fit), _subtitle(fit), [*blocks, code_section(derivation)])
-
-    study = Study(fit, fit.run, derivation)
-    landscape = survey(fit.run.solution) if study.cheap_to_evaluate else None
+    study = None if fit.run is None else Study(fit, fit.run, derivation)
+    pictures = [_NO_DATA] if study is None else data_figures(study)
+    story = [symbol_key(fit, derivation), checks(derivation), *story_sections(derivation)]
     blocks = [
-        answer_section(fit, derivation, data_figures(study)),
-        derived,
-        *arithmetic_sections(study),
-    ]
-    if landscape is not None:
-        contours = contour_map(study, landscape)
-        blocks.append(descent_section(study, landscape, contours))
-        blocks += slider_sections(study, landscape, contours)
-    blocks += [
-        proof_section(fit, study),
-        *residual_sections(study),
+        answer_section(fit, derivation, pictures),
         data_section(fit),
-        code_section(derivation),
-        rerun_section(study, landscape),
+        Section(text("The derivation"), story),
+        *([proof_section(fit), code_section(derivation)] if study is None else _from_data(study)),
     ]
     return Document(_title(fit), _subtitle(fit), blocks)
+
+
+def _from_data(study: Study) -> Iterator[Section]:
+    yield from arithmetic_sections(study)
+    landscape = survey(study.run.solution) if study.cheap_to_evaluate else None
+    if landscape is not None:
+        contours = contour_map(study, landscape)
+        yield descent_section(study, landscape, contours)
+        yield from slider_sections(study, landscape, contours)
+    yield proof_section(study.fit, study)
+    yield from residual_sections(study)
+    yield code_section(study.derivation)
+    yield rerun_section(study, landscape)
 
 
 def _title(fit: Fit) -> str:

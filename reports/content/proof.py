@@ -6,9 +6,9 @@ from gradproof.numeric.digits import bound_as_printed
 from gradproof.numeric.result import Fit
 from gradproof.numeric.tables.names import counted
 from gradproof.reports.content.study import Study, method_of
-from gradproof.reports.document import Block, Section, Table, figure, paragraph, say, text
+from gradproof.reports.document import Block, Section, Table, figure, paragraph, text
 from gradproof.reports.figures.data_charts import evenly
-from gradproof.reports.figures.descent_charts import Trail, cost_chart
+from gradproof.reports.figures.descent_charts import cost_chart
 from gradproof.reports.wording import in_full, numeral, typeset
 
 _MOST_POINTS = 200
@@ -50,7 +50,14 @@ def proof_section(fit: Fit, study: Study | None = None) -> Section:
             paragraph("With the data's decimals taken as typed, the minimum is exactly here:"),
             Table([text("Parameter"), text("Exact value")], exact, "lp"),
         ]
-    if study is not None and fit.steps:
+    if fit.method == "preconditioned" and not fit.local:
+        blocks.append(
+            paragraph(
+                "On a quadratic cost, a preconditioned step is a step of Newton's method: the "
+                "first reaches the minimum, and any others remove rounding error."
+            )
+        )
+    elif study is not None and fit.steps:
         blocks += _progress(study)
     title = "The proof of a local minimum" if fit.local else "Descent beside the closed form"
     return Section(text(title), blocks)
@@ -78,11 +85,5 @@ def _progress(study: Study) -> list[Block]:
     kept = evenly(len(solution.history), _MOST_POINTS if study.cheap_to_evaluate else _MOST_PASSES)
     points, steps = solution.history[kept], solution.history_steps[kept].astype(float)
     costs = np.array([solution.surface.cost(point) for point in points])
-    chart = cost_chart("The fit's own descent", steps, costs, Trail(points, method_of(study.fit)))
-    caption = say("The cost by step, in the run that gave the answer above.")
-    if study.fit.method == "preconditioned" and not study.fit.local:
-        caption += say(
-            " On a quadratic cost, a preconditioned step is a step of Newton's method: the first "
-            "reaches the minimum, and any others remove rounding error."
-        )
-    return figure([chart], caption)
+    chart = cost_chart("The fit's own descent", steps, costs, method_of(study.fit))
+    return figure([chart], text("The cost by step, in the run that gave the answer above."))

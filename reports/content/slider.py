@@ -7,7 +7,7 @@ import numpy as np
 from gradproof.numeric.rows import Floats
 from gradproof.reports.content.study import Study, slots_of
 from gradproof.reports.document import Section, Slider, say, text
-from gradproof.reports.figures.descent_charts import ContourMap, Trail, cost_chart
+from gradproof.reports.figures.descent_charts import ContourMap, Trail, excess_chart
 from gradproof.reports.figures.landscape import Landscape
 from gradproof.reports.maths.javascript import javascript
 from gradproof.reports.wording import numeral
@@ -31,9 +31,7 @@ def slider_sections(
         return []
 
     trail = Trail(landscape.together(landscape.good_rate, landscape.steps), live=True)
-    costs = np.array([landscape.cost(point) for point in trail.points])
-    steps = np.arange(len(costs), dtype=float)
-    charts = [cost_chart("The cost by step", steps, costs, trail, headroom=1.5)]
+    charts = [excess_chart(landscape, "The cost by step", trail)]
     if contours is not None:
         charts.insert(0, contours.chart("The path", trail))
     if not all(chart.drawable for chart in charts):
@@ -43,6 +41,7 @@ def slider_sections(
         "names": slots_of(fit, derivation),
         "basis": study.in_slots(landscape.basis).tolist(),
         "start": landscape.start.tolist(),
+        "bottom": landscape.bottom.tolist(),
         "steps": landscape.steps,
         "limit": landscape.limit,
         "data": {

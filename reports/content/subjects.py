@@ -12,7 +12,8 @@ from gradproof.reports.content.fit import fit_document
 from gradproof.reports.document import Document
 
 if TYPE_CHECKING:
-    from gradproof.verify import StepsVerdict, Verdict
+    from gradproof.verify.steps.result import StepsVerdict
+    from gradproof.verify.verdict import Verdict
 
 Subject: TypeAlias = "Derivation | Fit | Verdict | StepsVerdict"
 
@@ -27,7 +28,8 @@ def document_for(subject: Subject) -> Document:
 
     # The verifier takes a while to load, and other reports do not need it.
     from gradproof.reports.content.verdict import steps_document, verdict_document
-    from gradproof.verify import StepsVerdict, Verdict
+    from gradproof.verify.steps.result import StepsVerdict
+    from gradproof.verify.verdict import Verdict
 
     if isinstance(subject, StepsVerdict):
         return steps_document(subject)

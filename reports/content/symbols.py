@@ -4,13 +4,13 @@ from gradproof.derive.derivation import Derivation
 from gradproof.derive.story.document import listed
 from gradproof.numeric.result import Fit
 from gradproof.reports.content.study import slopes_of
-from gradproof.reports.document import Block, paragraph, say, text
+from gradproof.reports.document import Paragraph, paragraph, say, text
 from gradproof.reports.wording import numeral
 
 _NAMES_LISTED = 12
 
 
-def symbol_key(fit: Fit, derivation: Derivation) -> list[Block]:
+def symbol_key(fit: Fit, derivation: Derivation) -> Paragraph:
     facts = [say("{} is {}", derivation.rows, f"{fit.rows:,}")]
     if derivation.ridge is not None:
         facts.append(say("{} is {}", derivation.ridge, numeral(fit.ridge)))
@@ -22,4 +22,4 @@ def symbol_key(fit: Fit, derivation: Derivation) -> list[Block]:
             names = text(" (", listed(slopes), ")") if 0 < len(slopes) <= _NAMES_LISTED else ""
             facts.append(say("$p$ is {}{}", str(len(slopes)), names))
         facts += [say("$y$ stands for {}", fit.target)] * (fit.target != "y")
-    return [paragraph("In this fit, {}.", listed(facts))]
+    return paragraph("In this fit, {}.", listed(facts))

@@ -22,7 +22,7 @@ from gradproof.reports.document import (
     text,
 )
 from gradproof.reports.wording import in_full, typeset
-from gradproof.verify.steps import StepsVerdict
+from gradproof.verify.steps.result import Line, StepsVerdict
 from gradproof.verify.verdict import Counterexample, Mistake, Status, Verdict
 
 _TONES: Mapping[Status, Literal["good", "bad", "unsure"]] = {
@@ -53,7 +53,7 @@ _MISTAKES = {
     Mistake.SHAPE: "The shapes do not fit",
     Mistake.NOT_SIMULTANEOUS: "The parameters are not updated at the same time",
 }
-_CORRECT = "Correct"
+_COST, _UPDATE, _CORRECT = "Cost", "Update", "Correct"
 _VALUES_SHOWN = 12
 
 
@@ -72,41 +72,45 @@ def verdict_document(verdict: Verdict) -> Document:
 
 
 def steps_document(steps: StepsVerdict) -> Document:
-    first = steps.first_wrong_line
-    if first is not None:
-        title = f"The derivation first goes wrong at line {first}"
+    if steps.first_wrong_line is not None:
+        title = f"The derivation first goes wrong at line {steps.first_wrong_line}"
     else:
-        title = "Every line is proved" if steps.ok else "Some lines are undecided"
-    overview = [
-        [text(str(line.number)), text(Code(line.text)), text(_outcome(line.verdict, line.carried))]
-        for line in steps.lines
-    ]
-    blocks: list[Block] = [
-        Table([text("Line"), text("As written"), text("Verdict")], overview, "rpl")
-    ]
-    for line in steps.lines:
-        verdict = line.verdict
-        detail = [*_reading(verdict), _headline(verdict)]
-        if not line.carried:
-            detail += [*_counterexample(verdict.counterexample), *_fix(verdict)]
-        heading = text(f"Line {line.number}: {_outcome(verdict, line.carried)}")
-        blocks.append(Section(heading, detail, folded=verdict.ok or line.carried))
-    subtitle = text("A written derivation, checked line by line by gradproof.")
-    return Document(title, subtitle, [blocks[0], Section(text("Line by line"), blocks[1:])])
+        title = "The derivation is proved" if steps.ok else "The derivation is undecided"
+    rows = [[text(str(n.number)), text(Code(n.text)), text(_outcome(n))] for n in steps.lines]
+    overview = Table([text("Line"), text("As written"), text("Verdict")], rows, "rpl")
+    details = [_line_section(line) for line in steps.lines if not line.is_definition]
+    return Document(
+        title,
+        text("A written derivation, checked line by line by gradproof."),
+        [_headline(steps), overview, Section(text("Line by line"), details)],
+    )
 
 
-def _outcome(verdict: Verdict, carried: bool) -> str:
-    return "carries an earlier error" if carried else str(verdict.status)
+def _outcome(line: Line) -> str:
+    return "carries an earlier error" if line.carried else line.outcome
 
 
-def _headline(verdict: Verdict) -> Callout:
+def _line_section(line: Line) -> Section:
+    verdict = line.verdict
+    blocks = [*_reading(verdict), _headline(verdict)]
+    if not line.carried:
+        blocks += [*_counterexample(verdict.counterexample), *_fix(verdict)]
+    heading = text(f"Line {line.number}: {_outcome(line)}")
+    return Section(heading, blocks, folded=verdict.ok or line.carried)
+
+
+def _relation(label: str) -> str:
+    return ":=" if label == _UPDATE else "="
+
+
+def _headline(verdict: Verdict | StepsVerdict) -> Callout:
     status = Strong(verdict.status.capitalize() + ".")
     return Callout(_TONES[verdict.status], say("{} {}", status, verdict.explanation))
 
 
 def _reading(verdict: Verdict) -> list[Block]:
     lines = [
-        Equation(left, ":=" if label == "Update" else "=", right, text(label))
+        Equation(left, _relation(label), right, text(label))
         for label, left, right in verdict.formulas
         if label != _CORRECT
     ]
@@ -117,13 +121,18 @@ def _reading(verdict: Verdict) -> list[Block]:
     return [Equations(lines), *([Bullets(remarks)] if remarks else [])]
 
 
-def _correct(verdict: Verdict, reason: Text) -> list[Block]:
-    lines = [
-        Equation(left, "" if left is None else "=", right)
-        for label, left, right in verdict.formulas
-        if label == _CORRECT
+def _correct(verdict: Verdict, lead: Text) -> list[Block]:
+    """Where there is one claim, what is right is given under its left side."""
+    claims = [
+        (left, _relation(label))
+        for label, left, _ in verdict.formulas
+        if label not in (_COST, _CORRECT)
     ]
-    return [Paragraph(reason), Equations(lines)] if lines else []
+    left, relation = claims[0] if len(claims) == 1 else (None, "")
+    lines = [
+        Equation(left, relation, right) for label, _, right in verdict.formulas if label == _CORRECT
+    ]
+    return [Paragraph(lead), Equations(lines)] if lines else []
 
 
 def _standing(verdict: Verdict) -> list[Block]:

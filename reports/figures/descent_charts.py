@@ -1,7 +1,7 @@
 """Charts of the cost and of descents on it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,9 +26,9 @@ class Trail:
     dashed: bool = False
     live: bool = False
 
-    def line(self, x: Floats, y: Floats) -> Line:
-        beaded = len(x) <= _MOST_BEADS
-        return Line(x, y, self.colour, self.label, 1.1, self.dashed, beaded, self.live)
+    def line(self, x: Floats, y: Floats, *, beaded: bool) -> Line:
+        width = 1.1 if beaded else 1.6
+        return Line(x, y, self.colour, self.label, width, self.dashed, beaded, self.live)
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,9 @@ class ContourMap:
 
     def chart(self, title: str, *trails: Trail) -> Chart:
         x, y = self.landscape.bottom
-        paths = (trail.line(*trail.points.T) for trail in trails)
+        paths = (
+            trail.line(*trail.points.T, beaded=len(trail.points) <= _MOST_BEADS) for trail in trails
+        )
         return Chart(title, *self.axes, [self.contours, *paths, Dots([x], [y], INK, star=True)])
 
 
@@ -75,9 +77,9 @@ def excess_chart(landscape: Landscape, title: str, *trails: Trail) -> Chart:
     floor = first / 10**_DECADES_SHOWN
     excesses = [np.maximum(landscape.excess(trail.points), floor / 10) for trail in trails]
     low = max(floor, min(float(np.nanmin(excess)) for excess in excesses) / 3)
-    high = min(1e3 * first, max(float(np.nanmax(excess)) for excess in excesses)) * 3
+    high = min(1e3 * first, max(float(np.nanmax(excess)) for excess in excesses)) * 20
     lines = [
-        Line(np.arange(len(excess)), excess, trail.colour, trail.label, dashed=trail.dashed)
+        trail.line(np.arange(len(excess), dtype=float), excess, beaded=trail.live)
         for trail, excess in zip(trails, excesses, strict=True)
     ]
     return Chart(
@@ -88,12 +90,10 @@ def excess_chart(landscape: Landscape, title: str, *trails: Trail) -> Chart:
     )
 
 
-def cost_chart(
-    title: str, steps: Floats, costs: Floats, trail: Trail, headroom: float = 1
-) -> Chart:
-    highest = headroom * float(np.nanmax(costs))
-    across = Axis("step", -0.04 * steps[-1], 1.04 * steps[-1], whole=True)
-    return Chart(title, across, Axis.around("cost", 0, highest), [trail.line(steps, costs)])
+def cost_chart(title: str, steps: Floats, costs: Floats, label: str) -> Chart:
+    across = replace(Axis.around("step", steps), whole=True)
+    line = Line(steps, costs, label=label, beaded=len(steps) <= _MOST_BEADS)
+    return Chart(title, across, Axis.around("cost", costs), [line])
 
 
 def tangent_chart(landscape: Landscape, place: int, label: str) -> Chart:

@@ -14,6 +14,9 @@ from gradproof.numeric.solution import Solution
 _TAME = 100
 # Further from zero than this many standard deviations, a column is moved as well as scaled.
 _FAR = 3
+# A descent much shorter than this, relative to where it ends, would show only rounding.
+_VISIBLE = 1e-6
+_HUGE = 1e200
 _FEWEST_STEPS, _MOST_STEPS = 20, 150
 
 
@@ -119,7 +122,10 @@ def survey(solution: Solution) -> Landscape | None:
             return None
         landscape = Landscape(solution, basis)
     height = landscape.excess(landscape.start[None])[0]
-    return landscape if 1e-200 < height < 1e200 and 1e-200 < landscape.limit < 1e200 else None
+    way, size = np.abs(landscape.start - landscape.bottom).max(), np.abs(landscape.bottom).max()
+    visible = way > _VISIBLE * size and height > _VISIBLE * solution.cost
+    in_range = all(1 / _HUGE < value < _HUGE for value in (height, landscape.limit))
+    return landscape if visible and in_range else None
 
 
 def _basis(solution: Solution, hessian: Floats) -> Floats:

@@ -33,6 +33,8 @@ def tree(formula: str) -> Element:
             _mend(node)
         elif node.tag == "msubsup" and html.unescape(node[0].text or "") == "∑":
             node.tag = "munderover"
+    for row in list(root.iter("mrow")):
+        _bracket_matrices(row)
     return root
 
 
@@ -64,6 +66,16 @@ def _mend(node: Element) -> None:
     if node.get("mathvariant", "").startswith("bold") and len(letters) == 1:
         node.text = _bold(letters)
         del node.attrib["mathvariant"]
+
+
+def _bracket_matrices(row: Element) -> None:
+    """Brackets grow only to fit their own row, and the converter gives a matrix none."""
+    for place in range(len(row) - 2, 0, -1):
+        if row[place].tag == "mtable" and row[place - 1].text in tuple(_OPENING):
+            matrix = Element("mrow")
+            matrix.extend(row[place - 1 : place + 2])
+            matrix[0].set("form", "prefix")
+            row[place - 1 : place + 2] = [matrix]
 
 
 def _bold(letter: str) -> str:

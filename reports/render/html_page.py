@@ -61,7 +61,7 @@ def _layout(slider: Slider) -> dict[str, object]:
     return {
         "box": [layout.LEFT, layout.TOP, layout.RIGHT - layout.LEFT, layout.BOTTOM - layout.TOP],
         "axes": [
-            [{"low": axis.low, "high": axis.high} for axis in (chart.x, chart.y)]
+            [{"low": axis.low, "high": axis.high, "log": axis.log} for axis in (chart.x, chart.y)]
             for chart in slider.charts
         ],
     }

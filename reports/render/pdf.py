@@ -51,7 +51,8 @@ def _block(block: Block, level: int) -> str:
         case Section(title, inside):
             return f"heading(level: {level}, {_words(title)})\n{_blocks(inside, level + 1)}"
         case Paragraph(words):
-            return f"par({_words(words)})"
+            leads_in = str(str(words[-1]).endswith(":")).lower()
+            return f"block(sticky: {leads_in}, par({_words(words)}))"
         case Callout(tone, words):
             return f"callout({tone}, {_words(words)})"
         case Bullets(items):

@@ -28,8 +28,8 @@ from gradproof.reports.render.tex_letters import declarations, escape
 
 _HEADINGS = ("section", "subsection", "subsubsection")
 _MARKS = {True: r" \tag*{\proved}", False: r" \tag*{\unproved}", None: ""}
-# A table is one box, so a long one is cut into several that each fit a page.
-_ROWS_A_PAGE = 36
+# A table is one box, so a long one is cut into several, between which a page can break.
+_ROWS_A_BOX = 16
 
 
 def render(document: Document) -> Output:
@@ -40,6 +40,8 @@ def render(document: Document) -> Output:
             *_blocks(document.blocks_for("tex"), 0, output),
         ]
     )
+    # After a blank line, a display would open an empty paragraph of its own.
+    body = body.replace("\n\n\\begin{align*}", "\n\\begin{align*}")
     preamble = (files(__package__) / "assets" / "preamble.tex").read_text(encoding="utf-8")
     output.content = (
         f"{preamble}{declarations(body)}\n\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
@@ -91,10 +93,10 @@ def _tables(table: Table) -> Iterator[str]:
         # Without the braces, a leading bracket or star would be read by the line break above.
         return "{}" + " & ".join(map(_words, cells)) + r" \\"
 
-    columns = table.align.replace("p", "P")
-    for start in range(0, len(table.rows), _ROWS_A_PAGE):
-        rows = [*map(line, table.rows[start : start + _ROWS_A_PAGE])]
-        if table.total and start + _ROWS_A_PAGE >= len(table.rows):
+    columns = table.align.replace("p", "P{0.45}" if table.align.count("p") > 1 else "P{0.55}")
+    for start in range(0, len(table.rows), _ROWS_A_BOX):
+        rows = [*map(line, table.rows[start : start + _ROWS_A_BOX])]
+        if table.total and start + _ROWS_A_BOX >= len(table.rows):
             rows += [r"\hline", line(table.total)]
         yield _environment("ruled", [line(table.header), r"\hline", *rows], f"{{{columns}}}")
 

@@ -43,6 +43,7 @@ _SYMBOLS = {
 _SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
 _BUILT_IN = "–—‘’“”…€"
 _LATIN_1_END = "ÿ"
+_FIXED_POINT_ONE = 2**16
 
 
 def escape(words: str) -> str:
@@ -82,7 +83,9 @@ def _outline(letter: str) -> str:
     if font is None:
         return rf"\mbox{{[U+{ord(letter):04X}]}}"
     points, codes = text_to_path.get_text_path(font, letter)
-    advance = get_font(font.get_file()).load_char(ord(letter)).linearHoriAdvance / 65536
+    face = get_font(font.get_file())
+    face.set_size(text_to_path.FONT_SCALE, text_to_path.DPI)
+    advance = face.load_char(ord(letter)).linearHoriAdvance / _FIXED_POINT_ONE
     moves = []
     for piece, code in Path(points, codes).iter_bezier() if len(points) else ():
         corners = piece.control_points
@@ -91,5 +94,4 @@ def _outline(letter: str) -> str:
             corners = [start, (start + 2 * pull) / 3, (end + 2 * pull) / 3, end]
         operator = {1: "m", 2: "l", 4: "c"}[len(corners)]
         moves += [*(f"{x:.1f} {y:.1f}" for x, y in corners[int(code != Path.MOVETO) :]), operator]
-    utf16 = letter.encode("utf-16-be").hex()
-    return rf"\outline{{{utf16}}}{{{advance:.0f}}}{{{' '.join([*moves, 'f'] if moves else [])}}}"
+    return rf"\outline{{{advance:.0f}}}{{{' '.join([*moves, 'f'] if moves else [])}}}"

@@ -2,20 +2,26 @@
 
 // A fraction, a matrix or a table cannot wrap, so one that is too wide is set smaller.
 function fitToPage() {
-  const whole = [...document.querySelectorAll("p math, li math, .equation math, table")];
-  for (const element of whole) element.style.zoom = "";
-  const scales = whole.map((element) => {
-    const holder = element.parentElement.closest(".left, .right, .equation, .table, p, li");
-    const block = holder.clientWidth ? holder : holder.parentElement;
-    const style = getComputedStyle(block);
-    const room = block.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
-    return room / element.getBoundingClientRect().width;
+  const groups = [
+    ...[...document.querySelectorAll(".equation")].map((line) => [...line.querySelectorAll("math")]),
+    ...[...document.querySelectorAll("p math, li math, table")].map((element) => [element]),
+  ];
+  for (const element of groups.flat()) element.style.zoom = "";
+  const scales = groups.map((group) => Math.min(...group.map(shareThatFits)));
+  groups.forEach((group, k) => {
+    if (scales[k] < 0.999) for (const element of group) element.style.zoom = 0.98 * scales[k];
   });
-  whole.forEach((element, k) => {
-    // A table can scroll instead of becoming too small to read.
-    const least = element.tagName === "TABLE" ? 0.72 : 0;
-    if (scales[k] > 0 && scales[k] < 0.999) element.style.zoom = Math.max(least, 0.98 * scales[k]);
-  });
+}
+
+function shareThatFits(element) {
+  const holder = element.parentElement.closest(".left, .right, .table, p, li");
+  const block = holder.clientWidth ? holder : holder.parentElement;
+  const style = getComputedStyle(block);
+  const room = block.clientWidth - parseFloat(style.paddingLeft) - parseFloat(style.paddingRight);
+  const width = element.getBoundingClientRect().width;
+  if (!width || room <= 0) return 1;
+  // A table can scroll instead of becoming too small to read.
+  return Math.max(room / width, element.tagName === "TABLE" ? 0.72 : 0);
 }
 
 document.fonts.ready.then(fitToPage);

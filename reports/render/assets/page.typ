@@ -8,7 +8,7 @@
   set document(title: title, date: none)
   set page(paper: "a4", margin: (x: 2.2cm, y: 2.3cm), numbering: "1")
   set text(font: ("Libertinus Serif", "New Computer Modern", "DejaVu Sans"), size: 11pt, lang: "en")
-  set par(spacing: 1em)
+  set par(spacing: 1.1em)
   set heading(numbering: "1.1")
   show heading: set block(above: 1.6em, below: 0.9em)
   set math.mat(row-gap: 0.5em, column-gap: 1em)
@@ -38,7 +38,7 @@
         text(size: 10pt, fill: muted, top-edge: "cap-height", bottom-edge: "baseline", line.reason))
     }
     let mark = if line.proved == true { text(fill: good, sym.checkmark) } else if line.proved == false { text(size: 8pt, fill: bad, "not proved") }
-    block(width: 100%, above: 0.8em, below: 0.8em, {
+    block(width: 100%, above: 0.9em, below: 0.9em, {
       let lead = fitted(line.left, indent - 15pt)
       h(calc.max(16pt, indent - measure(line.left).width))
       lead
@@ -64,7 +64,7 @@
     table.hline(stroke: 0.8pt),
   ))
   let shrink = if "p" in sides { 1 } else { calc.clamp(0.99 * size.width / measure(whole(10pt)).width, 0.6, 1) }
-  block(width: 100%, breakable: rows.len() > 14, align(center, whole(10pt * shrink)))
+  block(width: 100%, breakable: rows.len() > 14, whole(10pt * shrink))
 })
 
 #let listing(code) = block(width: 100%, inset: 8pt, radius: 3pt, fill: wash, text(size: 9.5pt, code))
@@ -73,10 +73,12 @@
   show figure.caption: it => align(left, text(size: 9.5pt, [*#it.supplement #context it.counter.display().* #it.body]))
   figure(
     grid(
-      columns: (50%,) * calc.min(2, pictures.len()),
+      columns: if pictures.len() == 1 { 58% } else { (46%, 46%) },
+      column-gutter: 3%,
       row-gutter: 6pt,
       ..pictures.map(svg => image(bytes(svg), format: "svg", width: 100%)),
     ),
     caption: caption,
   )
+  v(0.4em)
 }

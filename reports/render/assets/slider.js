@@ -33,9 +33,13 @@ function svg(tag, attributes, ...children) {
   return element;
 }
 
+function share({ low, high, log }, value) {
+  if (!log) return (value - low) / (high - low);
+  return Math.log(Math.max(value, low / 10) / low) / Math.log(high / low);
+}
+
 function redraw(line, [across, up], points) {
   const [x, y, width, height] = layout.box;
-  const share = (axis, value) => (value - axis.low) / (axis.high - axis.low);
   const places = points.map(([a, b]) => [width * share(across, a), height * (1 - share(up, b))]);
   const lost = places.findIndex((place) => !place.every((value) => Math.abs(value) < 1e5));
   if (lost >= 0) places.length = lost;
@@ -57,11 +61,12 @@ function update() {
   const rate = document.getElementById("rate").valueAsNumber;
   const path = descend(rate);
   const costs = path.map((point) => cost(toParams(point), problem.data));
-  const drawn = [path, costs.map((value, step) => [step, value])].slice(-layout.axes.length);
+  const lowest = cost(toParams(problem.bottom), problem.data);
+  const drawn = [path, costs.map((value, step) => [step, value - lowest])].slice(-layout.axes.length);
   document.querySelectorAll("#playground .live").forEach((line, k) => redraw(line, layout.axes[k], drawn[k]));
 
   const params = toParams(path.at(-1));
-  const values = problem.names.map((name, k) => `${name} = ${numeral(params[k])}`);
+  const values = problem.names.map((name, k) => `${name}\u00a0=\u00a0${numeral(params[k])}`);
   const outcome = document.getElementById("outcome");
   outcome.textContent =
     `After ${problem.steps} steps the cost is ${numeral(costs.at(-1))}, at ${values.join(", ")}.` +
