@@ -40,6 +40,8 @@ def paired(tokens: list[Token]) -> list[Token]:
         elif token.kind in ("ROW", "LINE"):
             if not stack:
                 result.append(token.then("LINE"))
+            elif token.kind == "ROW" and "substack" in token.place.text:
+                result.append(token.then("COMMA", ","))
         elif token.kind == "WHERE" and (stack or _is_called(result, tokens[position:])):
             result.append(token._replace(kind="FUNCTION", text="where"))
         elif token.kind == "CLOSE" and result[-1][:2] == ("OPEN", "{"):

@@ -164,7 +164,7 @@ LAYOUT = re.compile(
     re.VERBOSE,
 )
 INVISIBLE = re.compile(
-    r"""\\(?:left|right|middle|[bB]igg?[lrm]?|limits|nolimits|boxed|mathcal|mathscr|mathop
+    r"""\\(?:left|right|middle|[bB]igg?[lrm]?|limits|nolimits|boxed|fit|substack|mathcal|mathscr|mathop
         |bf|rm|it|cal|sf)(?![A-Za-z])\s*""",
     re.VERBOSE,
 )

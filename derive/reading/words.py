@@ -78,6 +78,8 @@ def split_words(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
             in_subscript.pop()
         if token.kind == "NUMBER" and _takes_digits(previous, token, result):
             result += [token.then("UNDER"), token]
+        elif token.kind == "FUNCTION" and (in_subscript[-1] or previous.kind == "UNDER"):
+            result.append(token._replace(kind="NAME"))
         elif token.kind != "WORD":
             result.append(token)
         elif previous.kind == "UNDER":

@@ -1,0 +1,166 @@
+"""Check a written derivation line by line."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import sympy
+
+from gradproof.derive.errors import InputError
+from gradproof.derive.reading import FormulaError, Part, Reading, read_claim
+from gradproof.derive.reading.equations import Chain
+from gradproof.derive.reading.texts import Source, as_text, as_texts
+from gradproof.verify.formulas.claims import agreed, judge
+from gradproof.verify.steps.consequences import at_minimum, restates
+from gradproof.verify.steps.documents import Row, read_document
+from gradproof.verify.steps.outline import Outline, at_line
+from gradproof.verify.steps.result import Line, StepsVerdict
+from gradproof.verify.verdict import Status, Verdict
+
+
+def verify_steps(
+    lines: Source | os.PathLike[str] | Iterable[Source],
+    *,
+    cost: Source | None = None,
+    where: Source | Iterable[Source] = (),
+) -> StepsVerdict:
+    """Check each line of a derivation, given as a list, as one text, or as the path of a file.
+
+    A line is an equation, or starts with `=` and continues the one before. `E` or `J` names the
+    cost, which a line may define. Text, Markdown and LaTeX are all read.
+    """
+    document = read_document(lines)
+    given = None if cost is None else as_text(cost, "The cost")
+    outline = Outline(document.rows, given, as_texts(where, "A definition"))
+    marker = _Marker(outline)
+    checked = tuple(marker.line(row, chains) for row, chains in outline.rows)
+    if all(line.is_definition for line in checked):
+        raise InputError("There are no steps to check. Give equations such as dE/da1 = ...")
+    return StepsVerdict(checked, document.skipped)
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    verdict: Verdict
+    source: int | None = None
+    """The line whose error this one carries."""
+    is_definition: bool = False
+
+
+class _Marker:
+    def __init__(self, outline: Outline) -> None:
+        self.outline = outline
+        self.left = ""
+        self.operator = "="
+        self.previous = ""
+        self.errors: dict[str, tuple[str, int]] = {}
+        """For a left side, the wrong value that it was last given, and the line at fault."""
+        self.wrong_parts: list[tuple[Part, int]] = []
+        self.set_to_zero = False
+
+    def line(self, row: Row, chains: Sequence[Chain]) -> Line:
+        with at_line(row):
+            outcomes = [each for chain in chains for each in self.chain(chain, row.number)]
+        ranked = sorted(outcomes, key=_severity)
+        worst = ranked[0]
+        return Line(
+            row.number, row.text, worst.verdict, worst.source is not None, worst.is_definition
+        )
+
+    def chain(self, chain: Chain, number: int) -> Iterable[_Outcome]:
+        left, *sides = chain.sides
+        if not sides or not (left or self.left):
+            raise InputError("A line must be an equation, or start with = and continue one.")
+        if left:
+            self.left, self.operator, self.previous = left, chain.operator, ""
+            if defined := self.outline.defined_by(chain):
+                self.previous = sides.pop(0)
+                yield _Outcome(Verdict(Status.PROVED, f"This defines {defined}."), None, True)
+        for side in sides:
+            yield self.step(side, number)
+            self.previous = side
+
+    def readings(
+        self, left: str, operator: str, right: str, *, literal: bool
+    ) -> tuple[Reading, ...]:
+        outline = self.outline
+        claim = f"{left} {operator} {right}"
+        return read_claim(claim, cost=outline.cost, where=outline.where, as_equation=literal)
+
+    def step(self, right: str, number: int) -> _Outcome:
+        left = self.left
+        if _is_zero(left):
+            left, right = right, left
+        readings = self.readings(left, self.operator, right, literal=self.outline.is_defined(left))
+        verdict = agreed([(reading, self.judged(reading)) for reading in readings])
+        key = re.sub(r"[\s{}]", "", left)
+        if verdict.status is not Status.REFUTED:
+            self.errors.pop(key, None)
+            return _Outcome(verdict)
+        parts = readings[0].parts
+        if _is_zero(right) and parts and all(part.kind == "gradient" for part in parts):
+            self.set_to_zero = True
+            self.left = "0"
+            condition = "This sets the derivative to zero, as it is at a minimum."
+            return _Outcome(Verdict(Status.PROVED, condition, verdict.reading))
+        outcome = self.after_error(readings[0], key, right, verdict)
+        self.errors[key] = (right, outcome.source or number)
+        self.wrong_parts += [(part, outcome.source or number) for part in parts]
+        return outcome
+
+    def judged(self, reading: Reading) -> Verdict:
+        verdict = judge(reading)
+        sides = [s.expr for p in reading.parts if p.left for s in (p.left, p.right)]
+        if (
+            verdict.status is not Status.REFUTED
+            or not sides
+            or sympy.Tuple(*sides).has(sympy.Derivative)
+        ):
+            return verdict
+        if self.previous and not self.set_to_zero or self.outline.is_defined(self.left):
+            return verdict
+        better = at_minimum(reading, only_normal_equations=not self.set_to_zero)
+        if better is None:
+            return verdict
+        self.set_to_zero = True
+        return replace(better, reading=verdict.reading)
+
+    def after_error(self, reading: Reading, key: str, right: str, verdict: Verdict) -> _Outcome:
+        """A wrong line that follows from an earlier wrong one brings no new error."""
+        if key in self.errors and not reading.misshapen:
+            earlier, source = self.errors[key]
+            if (step := self.between(earlier, right)) is not None:
+                if step.ok:
+                    return _carried(verdict, source)
+                if step.status is Status.REFUTED:
+                    explanation = (
+                        f"A new error: this does not equal the line before. {step.explanation}"
+                    )
+                    return _Outcome(replace(step, explanation=explanation))
+        for earlier_part, source in reversed(self.wrong_parts):
+            later = [part for part in reading.parts if part.kind != "gradient"]
+            later = [part for part in later if part.left is None or self.set_to_zero]
+            if later and all(restates(reading, part, earlier_part) for part in later):
+                return _carried(verdict, source)
+        return _Outcome(verdict)
+
+    def between(self, earlier: str, later: str) -> Verdict | None:
+        try:
+            return judge(self.readings(earlier, "=", later, literal=True)[0])
+        except FormulaError:
+            return None
+
+
+def _carried(verdict: Verdict, source: int) -> _Outcome:
+    explanation = f"No new error: this line carries the error of line {source}."
+    return _Outcome(replace(verdict, explanation=explanation), source)
+
+
+def _severity(outcome: _Outcome) -> tuple[int, bool, bool]:
+    order = (Status.REFUTED, Status.UNDECIDED, Status.PROVED)
+    return order.index(outcome.verdict.status), outcome.source is not None, outcome.is_definition
+
+
+def _is_zero(side: str) -> bool:
+    return re.sub(r"\\(?:mathbf|vec|boldsymbol)|[\s{}.,;$]", "", side) == "0"

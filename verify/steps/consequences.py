@@ -1,0 +1,80 @@
+"""Lines that are no identities: they hold at the minimum, or follow from a wrong gradient."""
+
+import sympy
+
+from gradproof.derive.calculus import carry_out
+from gradproof.derive.indices import free_symbols, substitute
+from gradproof.derive.normal_form import proved_equal
+from gradproof.derive.precision import working_precision
+from gradproof.derive.reading import Part, Reading
+from gradproof.derive.reading.spellings import PENALTIES
+from gradproof.verify.formulas.comparison import Comparison
+from gradproof.verify.formulas.equalities import judge_normal_equation
+from gradproof.verify.formulas.evaluation import BITS
+from gradproof.verify.formulas.probes import Probes
+from gradproof.verify.formulas.scope import setting_of
+from gradproof.verify.formulas.stationary import stationary_point
+from gradproof.verify.verdict import Mistake, Status, Verdict
+
+
+def at_minimum(reading: Reading, *, only_normal_equations: bool) -> Verdict | None:
+    """The verdict on equations that are meant to hold where the gradient is zero."""
+    verdicts = []
+    with working_precision(BITS):
+        for part in reading.parts:
+            verdict = judge_normal_equation(reading, part)
+            if verdict is None and only_normal_equations:
+                return None
+            verdicts.append(_at_stationary_point(reading, part) if verdict is None else verdict)
+    return next((verdict for verdict in verdicts if not verdict.ok), verdicts[0])
+
+
+def _at_stationary_point(reading: Reading, part: Part) -> Verdict:
+    assert part.left is not None
+    unknowns = [param for param in reading.params if str(param) not in PENALTIES]
+    sizes = {index: reading.features for each in unknowns for index in each.args[1:]}
+    point = stationary_point(reading.cost.expr, unknowns, sizes)
+    if point is None:
+        return Verdict(
+            Status.UNDECIDED,
+            "This is no identity. It may hold where the gradient is zero, but no closed form for "
+            "that point is known.",
+        )
+    setting = setting_of(reading, part)
+    left, right = (
+        substitute(carry_out(side.expr, setting.free), point.values)
+        for side in (part.left, part.right)
+    )
+    comparison = Comparison(left, right, setting, partly_defined=True)
+    if comparison.status is Status.PROVED:
+        return Verdict(Status.PROVED, "This holds where the gradient is zero.")
+    explanation = "The two sides differ, even where the gradient is zero."
+    return comparison.verdict(lambda _: (Mistake.OTHER, explanation))
+
+
+def gap_of(part: Part) -> sympy.Expr:
+    """What a part says is zero at the minimum."""
+    if part.kind == "gradient":
+        return part.right.expr
+    return (part.wrt if part.left is None else part.left.expr) - part.right.expr
+
+
+def restates(reading: Reading, part: Part, earlier: Part) -> bool:
+    """Whether an update rule or an equation is an earlier wrong one, rearranged or scaled."""
+    setting = setting_of(reading, part)
+    gap, other = (carry_out(gap_of(each), setting.free) for each in (part, earlier))
+    known = free_symbols(reading.cost.expr) | free_symbols(other)
+    rates = {s: 1 for s in free_symbols(gap) - known if s.is_Symbol and not s.is_integer}
+    gap = substitute(gap, rates)
+    if part.kind == "solution":
+        solved = substitute(other, {part.wrt: part.right.expr})
+        return solved != other and proved_equal(solved, sympy.S.Zero, sizes=setting.free)
+    with working_precision(BITS):
+        ratio = Probes(gap, setting).ratio(gap, other)
+    if ratio is None or (part.kind == "update" and not _is_a_rate(ratio, bool(rates))):
+        return False
+    return proved_equal(gap, ratio * other, sizes=setting.free)
+
+
+def _is_a_rate(ratio: sympy.Expr, has_symbol: bool) -> bool:
+    return bool(ratio == 1 if has_symbol else ratio.is_Rational and ratio > 0)

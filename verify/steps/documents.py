@@ -1,0 +1,204 @@
+"""Find the lines of working in a text, Markdown or LaTeX document."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from gradproof.derive.errors import InputError
+from gradproof.derive.reading.texts import Source, as_text
+
+MOST_CHARACTERS = 2_000_000
+MOST_LINES = 2_000
+
+_ENVIRONMENTS = (
+    r"(?:align|aligned|alignat|flalign|equation|eqnarray|gather|gathered|multline|split)"
+)
+_DISPLAY = re.compile(
+    rf"\$\$(?P<a>.*?)\$\$|(?<!\\)\\\[(?P<b>.*?)\\\]|```(?:math|latex|tex)\n(?P<c>.*?)```"
+    rf"|\\begin\{{(?P<name>{_ENVIRONMENTS}\*?)\}}(?P<d>.*?)\\end\{{(?P=name)\}}",
+    re.DOTALL,
+)
+_INLINE = re.compile(r"\$(?P<a>[^$]+)\$|\\\((?P<b>.+?)\\\)")
+_ROW_END = re.compile(
+    r"\\(?P<edge>begin|end)\{(?:d?cases|[bp]?matrix|array)\}|\\substack\{[^{}]*\}"
+    r"|(?P<row>\\\\\*?(?:\[[-\d.]+[a-z]{2}\])?)"
+)
+_BRACED = r"\{(?:\\.|[^{}\\]|\{(?:\\.|[^{}\\]|\{(?:\\.|[^{}\\]|\{[^{}]*\})*\})*\})*\}"
+_FURNITURE = re.compile(
+    rf"\\(?:begin|end)\{{{_ENVIRONMENTS}\*?\}}(?:\{{\d\}})?|\\(?:short)?intertext{_BRACED}"
+    rf"|\\tag\*?{_BRACED}|\\checkmark|[✓✔∎]|\\(?:qed|blacksquare|square)\b"
+)
+_COMMENT = re.compile(r"(?<!\\)%.*|<!--.*?-->")
+_SWITCHED_OFF = re.compile(r"gradproof: off.*?(?:gradproof: on|\Z)", re.DOTALL)
+_WORDS = r"(?=[^()\[\]]*[A-Za-z]{3})[^\W\d_]{2,}(?:[ ,'-]+[^\W_]+)*\.?"
+_REASON = re.compile(
+    rf"""&&.* | \s(?:\#|//|--\s|←\s(?={_WORDS}$)).*
+      | (?:&|\\q?quad)(?:\s|\\q?quad|\\[,;\ ])*[(\[]?\\(?:text\w*|mbox)
+        (?!\{{\s*(?:if|for|otherwise|else|where|and|when)\b){_BRACED}[)\]]?[\s.,]*$
+      | \s\s+[(\[](?:{_WORDS}|\d+)[)\]]\s*$ | \s\s+(?:by|since|because|using)\s[^=]*$
+      | \s[(\[](?=[^()\[\]]*[a-z]{{3}}\ [a-z]{{2}}|(?:by|simplify|expand|cancel|linearity)\b){_WORDS}[)\]]\s*$""",
+    re.VERBOSE,
+)
+_LEAD = re.compile(
+    r"""\s*(?: &?\s*(?:\\(?:Rightarrow|Longrightarrow|Leftrightarrow|implies|iff|therefore)\b|<?=>|[⇒⟹⇔∴])
+      | > | \(?\d+[.)]\s | [*•]\s | -\s(?=[$`=]) | (?:\*\*)?[A-Z][^=:$`\\]*:(?!=)(?:\*\*)?
+      | (?:\\text\{\s*)?(?i:let|so|then|thus|hence|therefore|where|with|and|now|define|set)\b,?(?:\s*\})?
+      )""",
+    re.VERBOSE,
+)
+_RELATION = re.compile(r"[=←≔]|<-|\\(?:leftarrow|gets|coloneqq)")
+_PROSE = re.compile(
+    r"^\s*(?:#|---|===|```|\||[A-Z][a-z]{2,}[.:]?\s*$)|(?<![\\\w])[A-Za-z']{2,} [a-z]{2,}[ ,.:]"
+)
+_MATHS_WORDS = re.compile(
+    r"\\text\w*\{[^{}]*\}|\b(?:sum|from|to|of|for|in|if|else|log|exp|sin|cos)\b"
+)
+_CARRIES_ON = re.compile(r"(?:[\s&]|\\q?quad|\\[,;! ])*(?:[-+−*/·×)\]]|\\(?:cdot|times)\b)")
+_WORTH_CHECKING = re.compile(
+    r"\\partial|∂|\\nabla|∇|/\s*d\w|^\s*(?:=|[EJ]\b|[^=]*(?:\)|_\{?i\}?|\^\{\(i\)\})\s*=)"
+)
+
+
+@dataclass(frozen=True)
+class Row:
+    """One line of working, which may have been broken over several lines of the document."""
+
+    number: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Document:
+    rows: tuple[Row, ...]
+    skipped: tuple[int, ...]
+    """The lines that have an equals sign but were taken for prose, or were switched off."""
+
+
+def read_document(lines: Source | os.PathLike[str] | Iterable[Source]) -> Document:
+    if isinstance(lines, os.PathLike):
+        text = _file_text(Path(lines))
+    elif isinstance(lines, Iterable) and not isinstance(lines, str | bytes):
+        text = "\n".join(
+            as_text(line, "A line").rstrip("\r\n").replace("\n", " ") for line in lines
+        )
+    else:
+        text = as_text(lines, "The derivation")
+    if len(text) > MOST_CHARACTERS:
+        raise InputError(f"A derivation may have {MOST_CHARACTERS:,} characters. Split this one.")
+    skipped: list[int] = []
+    rows = _joined(_pieces(_content("\n".join(text.splitlines()), skipped), skipped))
+    if len(rows) > MOST_LINES:
+        raise InputError(f"A derivation may have {MOST_LINES:,} lines. Split this one.")
+    return Document(tuple(rows), tuple(sorted(set(skipped))))
+
+
+def _file_text(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(MOST_CHARACTERS + 1)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def _blanked(text: str) -> str:
+    return "\n" * text.count("\n")
+
+
+def _content(text: str, skipped: list[int]) -> str:
+    """The text without its comments or its LaTeX preamble, and with every line where it was."""
+
+    def switched_off(match: re.Match[str]) -> str:
+        lines = enumerate(match[0].split("\n"), start=text.count("\n", 0, match.start()) + 1)
+        skipped.extend(number for number, line in lines if "=" in line)
+        return "-->" + _blanked(match[0]) + "%"
+
+    text = _SWITCHED_OFF.sub(switched_off, text)
+    preamble, begin, body = text.partition(r"\begin{document}")
+    text = _blanked(preamble) + body.partition(r"\end{document}")[0] if begin else text
+    return _COMMENT.sub("", text)
+
+
+def _pieces(text: str, skipped: list[int]) -> Iterator[Row]:
+    """The rows of displayed maths, and the lines between that are not prose."""
+    end, number = 0, 1
+    typeset = bool(_DISPLAY.search(text) or _INLINE.search(text))
+    for display in (*_DISPLAY.finditer(text), None):
+        between = text[end : display.start() if display else None]
+        for offset, line in enumerate(between.split("\n")):
+            yield from _in_line(Row(number + offset, line), typeset, skipped)
+        number += between.count("\n")
+        if display:
+            body = next(name for name in "abcd" if display[name] is not None)
+            opening = text.count("\n", display.start(), display.start(body))
+            yield from _in_display(display[body], number + opening)
+            number, end = number + display[0].count("\n"), display.end()
+
+
+def _in_display(body: str, number: int) -> Iterator[Row]:
+    body = _FURNITURE.sub(lambda match: _blanked(match[0]), body)
+    start = depth = 0
+    for mark in (*_ROW_END.finditer(body), None):
+        if mark and not (mark["row"] and not depth):
+            depth += {"begin": 1, "end": -1, None: 0}[mark["edge"]]
+            continue
+        row = body[start : mark.start() if mark else None]
+        indent = len(row) - len(row.lstrip())
+        yield Row(number + body.count("\n", 0, start + indent), row.replace("\n", " "))
+        start = mark.end() if mark else start
+
+
+def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
+    text = _without_lead(line.text)
+    if inline := [match["a"] or match["b"] for match in _INLINE.finditer(text)]:
+        alone = not re.search(r"[^\W\d]{2}", _REASON.sub("", _INLINE.sub("x", text)))
+        for maths in filter(_RELATION.search, inline):
+            if alone or _WORTH_CHECKING.search(maths):
+                yield Row(line.number, maths)
+            else:
+                skipped.append(line.number)
+        return
+    text = re.sub(r"^`([^`]*[=←][^`]*)`", r"\1", text.strip())
+    is_prose = _PROSE.search(_MATHS_WORDS.sub("0", _REASON.sub("", text)) + " ")
+    if _RELATION.search(text.strip("=")) or text.startswith("= "):
+        if is_prose and (typeset or text.startswith("#")):
+            skipped.append(line.number)
+        else:
+            yield from _in_display(text, line.number)
+    elif not is_prose and (not typeset or _CARRIES_ON.match(text)):
+        yield from _in_display(text, line.number)
+
+
+def _without_lead(text: str) -> str:
+    """Without a bullet, a number, an arrow or a word such as "so" in front."""
+    while lead := _LEAD.match(text):
+        text = text[lead.end() :]
+    return text
+
+
+def _joined(pieces: Iterable[Row]) -> list[Row]:
+    """Each row without its reason, and with the lines that only carry it on."""
+    rows: list[Row] = []
+    for piece in pieces:
+        text = _without_lead(piece.text)
+        if "cases}" not in text or "&&" in text:
+            text = _REASON.sub("", text)
+        if not re.sub(r"[\s&{}]", "", text):
+            continue
+        before = rows[-1].text if rows else ""
+        unclosed = sum(map(before.count, "([{")) > sum(map(before.count, ")]}"))
+        dangling = unclosed or re.search(r"[-+−*/·=]\s*$", before)
+        carries_on = _CARRIES_ON.match(text) and not _has_own_relation(text)
+        if rows and (dangling or carries_on):
+            rows[-1] = replace(rows[-1], text=f"{before} {text.strip()}")
+        else:
+            rows.append(Row(piece.number, text.strip()))
+    return rows
+
+
+def _has_own_relation(text: str) -> bool:
+    """An equals sign that is not in the limits of a sum."""
+    return bool(_RELATION.search(re.sub(r"_\s*[{(]?\s*\w\s*=", "", text)))

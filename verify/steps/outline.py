@@ -1,0 +1,93 @@
+"""Find the cost and the definitions among the lines of a derivation."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from gradproof.derive.errors import InputError
+from gradproof.derive.reading import FormulaError, read_claim
+from gradproof.derive.reading.equations import Chain, Head, chains_in, head_in
+from gradproof.derive.reading.spellings import COST_NAMES
+from gradproof.verify.steps.documents import Row
+
+_DERIVATIVE = re.compile(r"∂|∇|\\partial|\\nabla|/\s*d[\w\\]|\\frac\{d")
+
+
+@contextmanager
+def at_line(row: Row) -> Iterator[None]:
+    """Say which line an error is about."""
+    try:
+        yield
+    except FormulaError as error:
+        raise FormulaError(f"Line {row.number}: {error.reason}", error.place) from None
+    except InputError as error:
+        raise InputError(f"Line {row.number}: {error}") from None
+
+
+class Outline:
+    """The first equation for a new name defines it, wherever it stands. Later ones are checked."""
+
+    def __init__(self, rows: Sequence[Row], cost: str | None, where: Sequence[str]) -> None:
+        self.rows: list[tuple[Row, list[Chain]]] = []
+        for row in rows:
+            with at_line(row):
+                self.rows.append((row, chains_in(row.text)))
+        self.cost, self.where = cost, list(where)
+        stated = [chain for text in (*where, cost or "") for chain in chains_in(text)]
+        self.names = {head.name for chain in stated if (head := _head(chain))}
+        self.defining: dict[int, str] = {}
+        chains = [chain for _, chains in self.rows for chain in chains]
+        heads = [(chain, head) for chain in chains if (head := _head(chain))]
+        working = next(
+            (n for n, c in enumerate(chains) if _DERIVATIVE.search(c.sides[0])), len(chains)
+        )
+        opening = [(chain, head) for chain, head in heads if chain in chains[:working]]
+        if cost is None and not self.names & {"E", "J"}:
+            self.find_cost(opening)
+        self.names |= {"E", "J"} - self.parameters(chains)
+        for chain, head in heads:
+            if head.name not in self.names and self.is_new(chain, head, (chain, head) in opening):
+                self.where.append(_first_equation(chain))
+                self.define(chain, head)
+
+    def find_cost(self, opening: Sequence[tuple[Chain, Head]]) -> None:
+        named = [(c, h) for c, h in opening if h.name.partition("_")[0] in COST_NAMES]
+        first = min(named, key=lambda each: each[1].name not in "EJ", default=None)
+        if first:
+            self.cost = _first_equation(first[0])
+            self.define(*first)
+
+    def parameters(self, chains: Sequence[Chain]) -> set[str]:
+        """E is an ordinary name if the cost is differentiated by it."""
+        sides = " ".join(chain.sides[0] for chain in chains)
+        return set(re.findall(r"(?:\}\{|/)\s*(?:∂|\\partial|d)\s*([EJ])\b", sides))
+
+    def define(self, chain: Chain, head: Head) -> None:
+        self.defining[id(chain)] = head.name
+        self.names.add(head.name)
+
+    def is_new(self, chain: Chain, head: Head, is_opening: bool) -> bool:
+        """Whether the line names something, as against solving for or updating a parameter."""
+        if is_opening and not head.is_bare and self.cost is None:
+            return True
+        try:
+            read_claim(_first_equation(chain, chain.operator), cost=self.cost, where=self.where)
+        except FormulaError as error:
+            about_left = error.position < len(chain.sides[0])
+            return chain.operator in ("=", ":=") and (about_left or is_opening or not head.is_bare)
+        return False
+
+    def defined_by(self, chain: Chain) -> str | None:
+        return self.defining.get(id(chain))
+
+    def is_defined(self, side: str) -> bool:
+        head = head_in(side)
+        return head is not None and head.name in self.names
+
+
+def _head(chain: Chain) -> Head | None:
+    return head_in(chain.sides[0]) if len(chain.sides) > 1 and chain.sides[0] else None
+
+
+def _first_equation(chain: Chain, operator: str = "=") -> str:
+    return f"{chain.sides[0]} {operator} {chain.sides[1]}"
