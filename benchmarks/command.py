@@ -1,5 +1,6 @@
 """The whole `gradproof` process, from its start to its exit."""
 
+import os
 import subprocess
 import sys
 import tempfile
@@ -24,9 +25,14 @@ print(sm.OLS(table.iloc[:, -1], sm.add_constant(table.iloc[:, :-1])).fit().summa
 CASES = [(50, 1, "2×"), (1_000_000, 1, "2.5×"), (1_000_000, 10, "2.5×")]
 
 
-def _run(*command: str) -> None:
-    """Status 0 from `gradproof fit` means that the fit was certified."""
-    subprocess.run(command, check=True, capture_output=True)
+def _run(cache: str, *command: str) -> None:
+    """Status 0 from `gradproof fit` means that the fit was certified.
+
+    An installed package has its bytecode compiled and a checkout may not, so both sides keep
+    theirs in `cache`. The first run fills it, and is never the best.
+    """
+    settings = {"PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run(command, check=True, capture_output=True, env=os.environ | settings)
 
 
 def _write_table(path: Path, rows: int, features: int) -> None:
@@ -39,17 +45,17 @@ def _write_table(path: Path, rows: int, features: int) -> None:
 
 
 def measure() -> Iterator[Row]:
-    seconds = best(partial(_run, *GRADPROOF, "--help"))
-    yield Row("`gradproof --help`", "", "under 0.2 s", f"{seconds:.3f} s")
     with tempfile.TemporaryDirectory() as folder:
+        seconds = best(partial(_run, folder, *GRADPROOF, "--help"))
+        yield Row("`gradproof --help`", "", "under 0.2 s", f"{seconds:.3f} s")
         table = Path(folder, "table.csv")
         for rows, features, target in CASES:
             _write_table(table, rows, features)
             runners = {
-                "ours": partial(_run, *GRADPROOF, "fit", str(table)),
-                "peer": partial(_run, sys.executable, "-c", PEER, str(table)),
+                "ours": partial(_run, folder, *GRADPROOF, "fit", str(table)),
+                "peer": partial(_run, folder, sys.executable, "-c", PEER, str(table)),
             }
-            ours, peer = race(runners, repeats=3).values()
+            ours, peer = race(runners, repeats=4).values()
             yield Row(
                 f"`gradproof fit` on a CSV of {rows:,} × {features}, whole process",
                 "a pandas and statsmodels script",

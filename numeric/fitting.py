@@ -5,6 +5,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Protocol, Unpack
 
+import numpy as np
+
 from gradproof.derive.errors import InputError, NotCertifiedError
 from gradproof.derive.losses import loss_named
 from gradproof.numeric import linear, tables, validation
@@ -176,8 +178,10 @@ def certify(
     bounds = solver.judge(problem, given)
     minimiser = None
     if not bounds.certified:
+        # Where a local minimum was proved nearby, that is the one to show.
+        nearby = bounds.local and np.isfinite(bounds.error_bound).all()
         with suppress(NotCertifiedError):
-            best = solver.solve(problem, Settings(start=given if bounds.local else None)).bounds
+            best = solver.solve(problem, Settings(start=given if nearby else None)).bounds
             minimiser = dict(zip(best.names, best.values.tolist(), strict=True))
     return Certificate(
         bounds=bounds,

@@ -216,6 +216,13 @@ def test_certify_bounds_the_true_error_tightly_and_counts_digits():
     assert not certify(given, LINE, digits=5).certified
 
 
+def test_certify_proves_nothing_on_a_plateau_and_shows_a_real_minimum():
+    result = certify({"a": 16, "b": 1}, HALVING, model="y = a*exp(-b*x)", digits=1)
+    assert not result.certified
+    assert result.to_dict()["error_bound"] == {"a": None, "b": None}
+    assert result.minimiser["b"] == approx(math.log(2) / 100, rel=1e-3)
+
+
 def test_certify_judges_the_problem_as_stated():
     problem = {"ridge": 2.5, "sample_weight": [1, 2, 1, 1, 3]}
     params = fit(LINE, **problem).params
