@@ -42,13 +42,14 @@ def model_from(formula: Formula, params: Names) -> Model:
 def _is_input(name: str, model: Model) -> bool:
     if not _could_be_input(name):
         return False
-    # Two parameters that multiply each other could not be told apart.
-    partners = {scalar(other) for other in model.params if not _could_be_input(other)}
-    products = [term for term in model.prediction.atoms(sympy.Mul) if scalar(name) in term.args]
-    powers = [power for power in model.prediction.atoms(sympy.Pow) if power.base == scalar(name)]
-    products += [term for term in model.prediction.atoms(sympy.Mul) if set(powers) & {*term.args}]
-    inputs = [scalar(column) for column in model.inputs]
-    return not inputs or any(partners & {*term.args} and not term.has(*inputs) for term in products)
+    # Two parameters that only multiply each other could not be told apart.
+    letters = {scalar(other) for other in model.params if not _could_be_input(other)}
+    columns = {scalar(column) for column in model.inputs}
+    for product in model.prediction.atoms(sympy.Mul):
+        bases = {factor.as_base_exp()[0] for factor in product.args}
+        if scalar(name) in bases and bases & letters and not product.free_symbols & columns:
+            return True
+    return not columns
 
 
 def _could_be_input(name: str) -> bool:
@@ -82,7 +83,7 @@ def objective_from(
         parameters=tuple(parameters),
         data={base.name: base for base in reading.arrays if base.name not in learned},
         row=row,
-        rows=None if row is None else reading.rows,
+        rows=reading.rows if written.has(reading.rows) else None,
         notation=notation,
         constants={
             symbol.name: symbol

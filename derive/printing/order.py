@@ -34,8 +34,8 @@ def product(coefficient: sympy.Number, factors: Sequence[Expr]) -> Expr:
     """One fraction, then any sums and derivatives: 1/(2n)·Σ, not Σ/(2n)."""
     below = [factor for factor in factors if is_reciprocal(factor)]
     above = [factor for factor in factors if not is_reciprocal(factor)]
-    tall = bool(below) and not any(map(_shows_sum, below))
-    trailing = [factor for factor in above if tall and _shows_sum(factor)]
+    tall = bool(below) and not any(map(shows_sum, below))
+    trailing = [factor for factor in above if tall and shows_sum(factor)]
     above = [factor for factor in above if factor not in trailing]
     if below and coefficient.is_Rational and coefficient.q != 1:
         below.insert(0, sympy.Pow(coefficient.q, -1, evaluate=False))
@@ -44,10 +44,11 @@ def product(coefficient: sympy.Number, factors: Sequence[Expr]) -> Expr:
     return times(*leading, *above, *below, *trailing)
 
 
-def _shows_sum(expr: Basic) -> bool:
+def shows_sum(expr: Basic) -> bool:
+    """Whether a Σ or a ∂ is seen in it, and not hidden behind a name."""
     if isinstance(expr, Named):
         return False
-    return isinstance(expr, sympy.Sum | sympy.Derivative) or any(map(_shows_sum, expr.args))
+    return isinstance(expr, sympy.Sum | sympy.Derivative) or any(map(shows_sum, expr.args))
 
 
 def _place(expr: Basic, order: Sequence[str]) -> tuple[int, list[str]]:

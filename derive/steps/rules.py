@@ -133,7 +133,7 @@ def product_rule(expr: Expr, wrt: Expr) -> Move | None:
 
 def cases(expr: Expr, wrt: Expr) -> Move | None:
     if isinstance(expr, sympy.Max | sympy.Min):
-        first, *others = sorted(expr.args, key=lambda arg: not uses(arg, wrt))
+        *others, first = sorted(expr.args, key=lambda arg: not arg.is_number)
         other = expr.func(*others, evaluate=False)
         beats = sympy.Gt if isinstance(expr, sympy.Max) else sympy.Lt
         branches = [(first, beats(first, other, evaluate=False)), (other, sympy.true)]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 import sympy
 from sympy import Basic, Expr
 
-from gradproof.derive.printing.order import textbook
+from gradproof.derive.printing.order import shows_sum, textbook
 from gradproof.derive.steps.collect import collected
 from gradproof.derive.written import (
     Named,
@@ -33,7 +33,7 @@ def simplified(expr: Expr, kept: Collection[Basic], order: Sequence[str]) -> Exp
         if isinstance(node, Named) or node in kept:
             return node
         node = mapped(node, visit)
-        if not node.is_Add or _size(node) > _MOST_PARTS or node.has(sympy.Sum):
+        if not node.is_Add or _size(node) > _MOST_PARTS or shows_sum(node):
             return node
         return min(node, _factored(node, kept, order), key=_size)
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property
 
-from sympy import Derivative, Expr
+from sympy import Derivative, Expr, Tuple
 
 from gradproof.derive.indices import base_of
 from gradproof.derive.story.document import Sentence
@@ -53,11 +53,7 @@ def same(left: Expr, right: Expr) -> bool:
     from gradproof.derive.normal_form import proved_equal
 
     left, right = evaluated(left), evaluated(right)
-    derivatives = left.atoms(Derivative) | right.atoms(Derivative)
-    smooth = [
-        kink
-        for derivative in derivatives
-        for wrt in derivative.variables
-        for kink in kinks(derivative.expr, base_of(wrt))
-    ]
+    sides = Tuple(left, right)
+    moving = {base_of(wrt) for node in sides.atoms(Derivative) for wrt in node.variables}
+    smooth = [kink for parameter in moving for kink in kinks(sides, parameter)]
     return proved_equal(left, right, given=smooth)

@@ -11,8 +11,13 @@ from gradproof.derive.closed_form import NormalEquations, is_quadratic
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.linear import Design, design_of
 from gradproof.derive.objective import Objective, unused
+from gradproof.derive.steps.working import Working
 from gradproof.derive.symbols import array, scalar
-from gradproof.derive.written import Mark, MatrixName, marked, partial, plus, times
+from gradproof.derive.written import Mark, MatrixName, marked, nodes, partial, plus, times
+
+_MOST_WORKED = 4
+_LARGEST_WORKED_HESSIAN = 8_000
+_LARGEST_HESSIAN = 150_000
 
 
 @dataclass(frozen=True)
@@ -30,7 +35,25 @@ class Cast:
     @cached_property
     def system(self) -> NormalEquations | None:
         """Where the gradient is linear in the parameters."""
-        return NormalEquations(self.derivation) if is_quadratic(self.derivation) else None
+        linear = self.has_hessian and is_quadratic(self.derivation)
+        return NormalEquations(self.derivation) if linear else None
+
+    @cached_property
+    def hessian_size(self) -> int:
+        """Roughly, in symbols: each step of the gradient leads to as much for every parameter."""
+        parts = sum(1 for step in self.derivation.steps for _ in nodes(step.shown))
+        return parts * len(self.objective.parameters)
+
+    @property
+    def has_hessian(self) -> bool:
+        """Whether it is small enough to be worked out unasked."""
+        return self.hessian_size <= _LARGEST_HESSIAN
+
+    @property
+    def shown_hessian_workings(self) -> list[Working]:
+        few = len(self.objective.parameters) <= _MOST_WORKED
+        short = few and self.hessian_size <= _LARGEST_WORKED_HESSIAN
+        return list(self.derivation.hessian_workings.values()) if short else []
 
     @property
     def is_one_number(self) -> bool:

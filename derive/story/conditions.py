@@ -14,7 +14,15 @@ from gradproof.derive.objective import Objective
 from gradproof.derive.printing import textbook
 from gradproof.derive.steps.affine import depends
 from gradproof.derive.story.document import Sentence, listed, say
-from gradproof.derive.written import evaluated, nodes, replaced, unfolded
+from gradproof.derive.written import (
+    evaluated,
+    is_negative,
+    negated,
+    nodes,
+    plus,
+    replaced,
+    unfolded,
+)
 
 _RELATIONS = {POSITIVE: sympy.Gt, NONNEGATIVE: sympy.Ge}
 
@@ -25,7 +33,7 @@ def conditions_of(derivation: Derivation) -> tuple[Sentence, ...]:
     domain = _unsettled(conditions(cost), [])
     slopes = [conditions(unfolded(working.shown)) for working in derivation.workings]
     stricter = _unsettled((condition for each in slopes for condition in each), domain)
-    kinks = [each for each in switches(cost) if depends(each.expr, objective.symbols)]
+    kinks = _distinct(each for each in switches(cost) if depends(each.expr, objective.symbols))
     sentences = []
     if domain:
         sentences.append(say("The cost is defined only where {}.", _stated(domain, objective)))
@@ -33,11 +41,19 @@ def conditions_of(derivation: Derivation) -> tuple[Sentence, ...]:
         template = "The formulas for its derivatives {} {}."
         verb = "also need" if domain else "need"
         sentences.append(say(template, verb, _stated(stricter, objective)))
-    for kink in _distinct(kinks):
-        place = sympy.Eq(_as_written(kink.expr, objective), 0, evaluate=False)
-        template = "The cost may have a kink where {}{}. The steps hold away from such points."
-        sentences.append(say(template, place, _rows(kink, "some")))
+    if kinks:
+        places = [say("{}{}", _place(kink, objective), _rows(kink, "some")) for kink in kinks]
+        template = "The cost may have a kink where {}. The steps hold away from such points."
+        sentences.append(say(template, listed(places, "or")))
     return tuple(sentences)
+
+
+def _place(kink: Condition, objective: Objective) -> sympy.Eq:
+    """u − v = 0 as u = v."""
+    expr = _as_written(kink.expr, objective)
+    if expr.is_Add and is_negative(expr.args[-1]):
+        return sympy.Eq(plus(*expr.args[:-1]), negated(expr.args[-1]), evaluate=False)
+    return sympy.Eq(expr, 0, evaluate=False)
 
 
 def _unsettled(found: Iterable[Condition], given: Sequence[Condition]) -> list[Condition]:

@@ -10,7 +10,6 @@ from gradproof.derive.derivation import Derivation
 from gradproof.derive.steps.affine import depends, linear_part, slope
 from gradproof.derive.steps.collect import collected
 from gradproof.derive.steps.step import same
-from gradproof.derive.steps.working import Working
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
     Block,
@@ -39,19 +38,10 @@ from gradproof.derive.written import (
     unfolded,
 )
 
-# The Hessian of n parameters has n(n + 1)/2 entries to work out.
-_MOST_WORKED = 4
-_MOST_LISTED = 10
-
-
-def shown_hessian_workings(derivation: Derivation) -> list[Working]:
-    few = len(derivation.workings) <= _MOST_WORKED
-    return list(derivation.hessian_workings.values()) if few else []
-
 
 def hessian(cast: Cast, form: MatrixForm | None) -> Iterator[Section]:
     derivation, name = cast.derivation, cast.hessian
-    if workings := shown_hessian_workings(derivation):
+    if workings := cast.shown_hessian_workings:
         steps = tuple(map(worked, workings))
         yield Section("hessian-steps", say("The second derivatives"), steps, detail=True)
     label = marked(cast.objective.cost, Mark.HESSIAN)
@@ -66,14 +56,12 @@ def hessian(cast: Cast, form: MatrixForm | None) -> Iterator[Section]:
         if cast.system is not None and cast.system.is_small and len(derivation.params) <= 3:
             lines.insert(1, claim(None, _entries(derivation), _checked(derivation)))
         blocks.append(Equations(tuple(lines)))
-    elif len(derivation.workings) <= _MOST_LISTED:
+    else:
         results = [
             claim(each.start, each.shown, each.checked and derivation.checked)
             for each in derivation.hessian_workings.values()
         ]
         blocks.append(Equations(tuple(results)))
-    else:
-        blocks.append(paragraph("It has too many entries to list here."))
     if cast.system is None:
         text = (
             "No claim of convexity is made. A point where the gradient is zero is a local "
@@ -113,7 +101,10 @@ def _squares(expr: Expr, symbols: list[Expr]) -> Squares | None:
         inner = _squares(expr.function, symbols)
         return inner and Squares(rebuilt(expr, [inner.total, *expr.limits]), inner.assumed)
     parts = factors_of(expr) if expr.is_Mul else expr.args if expr.is_Add else []
-    found = [_squares(part, symbols) for part in parts if depends(part, symbols)]
+    varying = [part for part in parts if depends(part, symbols)]
+    if expr.is_Mul and len(varying) == 2 and same(*varying):
+        varying = [power(varying[0], 2)]
+    found = [_squares(part, symbols) for part in varying]
     squares = [each for each in found if each is not None]
     if not found or None in found or (expr.is_Mul and len(found) > 1):
         return None

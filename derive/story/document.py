@@ -19,10 +19,10 @@ def say(template: str, *parts: str | Basic | Sentence) -> Sentence:
     return tuple(part for part in sentence if not isinstance(part, str) or part)
 
 
-def listed(items: Sequence[str | Basic | Sentence]) -> Sentence:
+def listed(items: Sequence[str | Basic | Sentence], word: str = "and") -> Sentence:
     """a, b and c."""
     head = ", ".join(["{}"] * (len(items) - 1))
-    return say(f"{head} and {{}}" if head else "{}", *items)
+    return say(f"{head} {word} {{}}" if head else "{}", *items)
 
 
 def _with_maths(sentence: Sentence, change: Callable[[Basic], Basic]) -> Sentence:

@@ -1,6 +1,6 @@
 """A derivation as plain values, for JSON. Formulas are in SymPy's syntax."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy
@@ -8,24 +8,32 @@ import sympy
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.printing import latex
 from gradproof.derive.steps.step import Step
+from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.terminal import sentence_in_text
 
 
 def record_of(derivation: Derivation) -> dict[str, Any]:
     # With many named weights, each entry of the closed form would repeat the whole Hessian.
     told = derivation.general or derivation
-    solution = told.closed_form
-    return {
+    record = {
         "params": list(derivation.params),
         "cost": _formula(derivation.cost),
-        "gradient": {name: _formula(entry) for name, entry in derivation.gradient.items()},
-        "hessian": [[_formula(entry) for entry in row] for row in told.hessian.tolist()],
-        "closed_form": solution and {name: _formula(entry) for name, entry in solution.items()},
+        "gradient": _formulas(derivation.gradient),
         "steps": _steps(told.steps, told),
-        "hessian_steps": _steps(told.hessian_steps, told),
-        "conditions": [sentence_in_text(sentence) for sentence in told.conditions],
         "checked": derivation.checked,
+        "conditions": [sentence_in_text(sentence) for sentence in told.conditions],
     }
+    if not Cast(told).has_hessian:
+        return record
+    return record | {
+        "hessian": [[_formula(entry) for entry in row] for row in told.hessian.tolist()],
+        "hessian_steps": _steps(told.hessian_steps, told),
+        "closed_form": told.closed_form and _formulas(told.closed_form),
+    }
+
+
+def _formulas(by_name: Mapping[str, sympy.Basic]) -> dict[str, str]:
+    return {name: _formula(expr) for name, expr in by_name.items()}
 
 
 def _formula(expr: sympy.Basic) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.curvature import convexity, hessian
-from gradproof.derive.story.document import Paragraph, Section, Story, say
+from gradproof.derive.story.document import Paragraph, Section, Story, paragraph, say
 from gradproof.derive.story.gradient import gradient, partial_derivatives, update
 from gradproof.derive.story.matrices import matrices, matrix_form_of
 from gradproof.derive.story.problem import problem
@@ -36,6 +36,13 @@ def _sections(cast: Cast) -> Iterator[Section]:
     if form is not None:
         yield matrices(form)
     yield update(cast)
+    if not cast.has_hessian:
+        text = (
+            "The Hessian of this cost is too long to print, and so is what follows from it. In "
+            "Python, the derivation's hessian and closed_form work them out on request."
+        )
+        yield Section("hessian", say("The Hessian"), (paragraph(text),))
+        return
     yield solution(cast, form)
     yield from hessian(cast, form)
     if convex := convexity(cast):

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.printing import latex, latex_lines
-from gradproof.derive.story.curvature import shown_hessian_workings
+from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
     Block,
     Check,
@@ -25,7 +25,7 @@ _MARKS = {Check.PROVED: r" \quad \checkmark", Check.UNCHECKED: r" \quad \text{(u
 def steps_in_latex(derivation: Derivation) -> str:
     derivation = derivation.general or derivation
     lines = [(line, "") for line in definitions(derivation.objective)]
-    for working in (*derivation.workings, *shown_hessian_workings(derivation)):
+    for working in (*derivation.workings, *Cast(derivation).shown_hessian_workings):
         for at, step in enumerate(working.steps):
             line = claim(None if at else working.start, step.shown, step.checked)
             lines.append((line, f"{step.rule}{'' if step.checked else ' (unchecked)'}"))
