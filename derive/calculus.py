@@ -18,6 +18,7 @@ from gradproof.derive.indices import (
     base_of,
     free_symbols,
     fresh_index,
+    indices_of,
     is_at_most,
     outermost,
     substitute,
@@ -36,7 +37,7 @@ def differentiate(expr: sympy.Expr, wrt: sympy.Expr, sizes: Sizes | None = None)
     The index k runs from 1 to `sizes[k]`; by default, as far as the sums over `w` do.
     """
     expr = carry_out(expr, sizes)
-    wanted = wrt.indices if isinstance(wrt, sympy.Indexed) else ()
+    wanted = indices_of(wrt)
     known = {**(_default_sizes(expr, wrt) if wanted else {}), **(sizes or {})}
     partials = _Differentiation(base_of(wrt), wanted, known).partials(expr)
     terms = []
@@ -100,7 +101,7 @@ class _Differentiation:
 
     def _by_kind(self, expr: sympy.Expr) -> Partials:
         if base_of(expr) == self.base:
-            return {expr.indices if self.wanted else (): ONE}
+            return {indices_of(expr): ONE}
         if isinstance(expr, sympy.Sum):
             return self._of_sum(*outermost(expr))
         if isinstance(expr, sympy.Piecewise):

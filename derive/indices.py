@@ -86,6 +86,11 @@ def base_of(variable: sympy.Expr) -> sympy.Expr:
     return variable.base if isinstance(variable, sympy.Indexed) else variable
 
 
+def indices_of(variable: sympy.Expr) -> tuple[sympy.Expr, ...]:
+    """The indices of an entry; none for a scalar."""
+    return tuple(variable.indices) if isinstance(variable, sympy.Indexed) else ()
+
+
 def _is_pattern(key: sympy.Expr) -> bool:
     return isinstance(key, sympy.Indexed) and all(index.is_Symbol for index in key.indices)
 

@@ -176,7 +176,7 @@ class Translation:
                 return select(space, u, {}, at_zero, constant(1))
             case sympy.KroneckerDelta(), [a, b]:
                 return select(space, difference(a, b), {}, constant(1), {})
-        return self._opaque(type(expr), *expr.args)
+        return self._opaque(expr.func, *expr.args)
 
     def _sum(self, body: sympy.Expr, limit: Limit) -> Poly:
         symbol, first, last = limit

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from gradproof.derive import InputError
+from gradproof.derive.printing import text
 from gradproof.verify import verify
 
 CASES = [
@@ -112,6 +113,21 @@ WRONG = [
     (f"{MSE} + 0.1*b^2", "b", f"2/n*sum({R}*x_i) + 0.1*b", "penalty", "half"),
     (RIDGE, None, f"[2/n*sum{R} + 2*lambda*a, 2/n*sum({R}*x_i)]", "penalty", "For a"),
     (MATRIX_RIDGE, None, "w = (X^T X)^{-1} X^T y", "penalty", "without the penalty"),
+    # The wrong weight is exempt.
+    (
+        rf"{INDEXED} + \lambda \sum_{{j=2}}^p w_j^2",
+        "w_2",
+        rf"\frac1n\sum_{{i=1}}^n {INDEXED_R} x_{{i2}}",
+        "penalty",
+        "missing",
+    ),
+    (
+        "np.mean((X@w - y)**2) + lam*np.sum(w[1:]**2)",
+        "w",
+        "2*X.T@(X@w - y)/len(y) + 2*lam*w",
+        "penalty",
+        "does not penalise",
+    ),
     # Transposes and layout.
     (MATRIX, "w", "2/n * X (X w - y)", "shape", "transposes"),
     (MATRIX, None, "w = (X^T X)^{-1} X y", "shape", "transposes"),
@@ -195,6 +211,14 @@ def test_a_factor_is_traced_to_the_cost_that_it_belongs_to():
     assert "twice too large" in verdict.explanation
     assert "factor 1/T, and yours has 1/(2T)" in verdict.explanation
     assert len(verdict.counterexample.inputs["x"]) == verdict.counterexample.inputs["T"] == 2
+
+
+def test_a_report_gets_the_normal_form_or_the_correction():
+    proved, refuted = (verify(claim, cost=MSE, wrt="a") for claim in (f"2*mean{R}", "0"))
+    assert [label for label, *_ in proved.formulas] == ["Cost", "Claim", "Both sides reduce to"]
+    assert [label for label, *_ in refuted.formulas] == ["Cost", "Claim", "Correct"]
+    for verdict in (proved, refuted):
+        assert verify(text(verdict.formulas[-1][2]), cost=MSE, wrt="a").ok
 
 
 def test_a_proof_states_its_kinks_and_its_domain():

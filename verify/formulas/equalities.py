@@ -1,11 +1,14 @@
 """Claims that a formula is a gradient, or that two formulas are the same."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy
 
 from gradproof.derive.calculus import carry_out, differentiate
-from gradproof.derive.normal_form import proved_equal
+from gradproof.derive.errors import InputError
+from gradproof.derive.inverse import Inverse
+from gradproof.derive.normal_form import in_moments, proved_equal
 from gradproof.derive.reading import Part, Reading
 from gradproof.derive.written import partial
 from gradproof.verify.formulas.comparison import Comparison, Failure
@@ -14,6 +17,8 @@ from gradproof.verify.formulas.probes import Probes
 from gradproof.verify.formulas.scope import domain_of, scope_of, setting_of
 from gradproof.verify.formulas.wording import shown
 from gradproof.verify.verdict import Status, Verdict
+
+MOST_PARTS_SHOWN = 10
 
 
 def judge_gradient(reading: Reading, part: Part) -> Verdict:
@@ -32,7 +37,8 @@ def _judged(reading: Reading, part: Part, truth: sympy.Expr, statement: str) -> 
     expected, got = (carry_out(side, setting.free) for side in (truth, part.right.expr))
     comparison = Comparison(expected, got, scope.setting, domain_of(part.right))
     if comparison.status is Status.PROVED:
-        return Verdict(Status.PROVED, f"{statement} {scope.described()}.")
+        explanation = f"{statement} {scope.described()}."
+        return Verdict(Status.PROVED, explanation, formulas=_reduced(expected))
 
     def diagnose(failure: Failure) -> Diagnosis:
         if failure.counterexample.got is None:
@@ -43,6 +49,17 @@ def _judged(reading: Reading, part: Part, truth: sympy.Expr, statement: str) -> 
         return mistake, ("The right side is not the left. " if part.left else "") + explanation
 
     return replace(comparison.verdict(diagnose), formulas=(("Correct", None, expected),))
+
+
+def _reduced(expr: sympy.Expr) -> tuple[tuple[str, None, sympy.Expr], ...]:
+    """The shared normal form for a report, where it is a short polynomial in moments."""
+    is_polynomial = not expr.has(sympy.Function, Inverse) and all(
+        not power.base.has(sympy.Add, sympy.Sum) for power in expr.atoms(sympy.Pow)
+    )
+    if is_polynomial and len(expr.atoms(sympy.Add, sympy.Sum, sympy.Indexed)) <= MOST_PARTS_SHOWN:
+        with suppress(InputError):
+            return (("Both sides reduce to", None, in_moments(expr)),)
+    return ()
 
 
 def judge_normal_equation(reading: Reading, part: Part) -> Verdict | None:

@@ -95,7 +95,7 @@ class Evaluation:
                     return self.value(value, scope)
             raise Undefined
         if isinstance(expr, Inverse):
-            return self._inverse(*expr.args, scope)
+            return self._inverse(expr, scope)
         if type(expr) in _OPERATIONS:
             return _OPERATIONS[type(expr)](*(self.value(arg, scope) for arg in expr.args))
         if expr in (sympy.nan, sympy.zoo):
@@ -137,15 +137,8 @@ class Evaluation:
             raise Unsure
         return bool(when)
 
-    def _inverse(
-        self,
-        entry: sympy.Expr,
-        indices: sympy.Tuple,
-        size: sympy.Expr,
-        row: sympy.Expr,
-        column: sympy.Expr,
-        scope: Scope,
-    ) -> Value:
+    def _inverse(self, inverse: Inverse, scope: Scope) -> Value:
+        entry, indices, size, row, column = inverse.args
         order = self._whole(size, scope)
         key = self._key(Inverse(entry, indices, size, 1, 1), scope), Inverse
         if key not in self._done:

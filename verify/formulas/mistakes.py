@@ -137,7 +137,7 @@ class Slip:
         ratio = self.probes.ratio(written, right)
         if ratio == -1:
             return f"The penalty term has the wrong sign. It should be {shown(right)}."
-        fault = "wrong" if ratio is None else too_large_by(ratio)
+        fault = "wrong" if ratio in (None, 1) else too_large_by(ratio)
         return f"The penalty term is {fault}. It should be {shown(right)}."
 
     def _wrong_term(self) -> Iterator[Diagnosis]:

@@ -112,8 +112,8 @@ class Point:
             110,
         )
         texts = _text(expected, digits), _text(got, digits)
-        numbers = (as_json(value) if value is not None else None for value in (expected, got))
-        return Counterexample(self._shown(), *numbers, exact=texts)
+        claimed = None if got is None else as_json(got)
+        return Counterexample(self._shown(), as_json(expected), claimed, texts)
 
     def _lookup(self, name: sympy.Basic, indices: tuple[int, ...]) -> fmpq:
         if (name, indices) not in self._inputs:

@@ -7,7 +7,7 @@ from sympy.core.relational import Relational
 
 from gradproof.derive.calculus import carry_out
 from gradproof.derive.domain import POSITIVE, Condition, conditions, switches
-from gradproof.derive.indices import base_of, free_symbols
+from gradproof.derive.indices import base_of, free_symbols, indices_of
 from gradproof.derive.normal_form import proved_equal, proved_true
 from gradproof.derive.reading import Formula, Part, Reading
 from gradproof.derive.symbols import scalar
@@ -48,13 +48,21 @@ def setting_of(reading: Reading, part: Part) -> Setting:
     free: dict[sympy.Expr, sympy.Expr] = {}
     for formula in filter(None, (reading.cost, part.left, part.right)):
         free |= formula.free
-    if isinstance(part.wrt, sympy.Indexed):
-        along = zip(part.wrt.indices, reading.arrays[part.wrt.base], strict=True)
-        free |= {index: size for index, size in along if index.is_Symbol}
+    free |= index_sizes(reading, part.wrt)
     thresholds = _thresholds(reading.cost.expr) - set(reading.wrt)
     return Setting(reading.rows, reading.arrays, free).assuming(
         [*(Condition(t, POSITIVE) for t in sorted(thresholds, key=str)), *domain_of(reading.cost)]
     )
+
+
+def index_sizes(reading: Reading, *params: sympy.Expr) -> dict[sympy.Expr, sympy.Expr]:
+    """The size of the k in w[k]. A literal index has one too, which it is presumed not to pass."""
+    return {
+        index: reading.arrays[param.base][axis]
+        for param in params
+        for axis, index in enumerate(indices_of(param))
+        if index.is_Atom
+    }
 
 
 def domain_of(formula: Formula) -> tuple[Condition, ...]:

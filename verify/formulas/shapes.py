@@ -2,9 +2,9 @@
 
 from gradproof.derive.calculus import differentiate
 from gradproof.derive.domain import conditions
-from gradproof.derive.indices import base_of
 from gradproof.derive.reading import Reading
 from gradproof.verify.formulas.points import Sampler
+from gradproof.verify.formulas.scope import index_sizes
 from gradproof.verify.formulas.setting import Setting
 from gradproof.verify.formulas.wording import shown
 from gradproof.verify.verdict import Mistake, Status, Verdict
@@ -13,8 +13,7 @@ from gradproof.verify.verdict import Mistake, Status, Verdict
 def judge_misshapen(reading: Reading) -> Verdict:
     """The counterexample is any point with unequal sizes, and the gradient there."""
     wrt = (reading.wrt or reading.params)[0]
-    along = zip(wrt.args[1:], reading.arrays.get(base_of(wrt), ()), strict=True)
-    free = {**reading.cost.free, **{index: size for index, size in along if index.is_Symbol}}
+    free = {**reading.cost.free, **index_sizes(reading, wrt)}
     gradient = differentiate(reading.cost.expr, wrt, free)
     setting = Setting(reading.rows, reading.arrays, free, conditions(reading.cost.expr))
     counterexample = None

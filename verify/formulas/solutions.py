@@ -10,13 +10,13 @@ import sympy
 
 from gradproof.derive.calculus import carry_out, differentiate
 from gradproof.derive.domain import conditions
-from gradproof.derive.indices import base_of, free_symbols, substitute
+from gradproof.derive.indices import base_of, free_symbols, indices_of, substitute
 from gradproof.derive.reading import Part, Reading
 from gradproof.verify.formulas.comparison import Comparison, Equality, Failure
 from gradproof.verify.formulas.edits import additive_terms
 from gradproof.verify.formulas.mistakes import Diagnosis, Slip, undefined
 from gradproof.verify.formulas.probes import Probes
-from gradproof.verify.formulas.scope import domain_of, setting_of
+from gradproof.verify.formulas.scope import domain_of, index_sizes, setting_of
 from gradproof.verify.formulas.setting import Setting
 from gradproof.verify.formulas.stationary import StationaryPoint, stationary_point
 from gradproof.verify.formulas.wording import EVERYWHERE, shown
@@ -28,14 +28,8 @@ _NEVER_FITTED = ("lambda", "lam", "delta", "sigma")
 def judge_solution(reading: Reading, part: Part) -> Verdict:
     setting = setting_of(reading, part)
     unknowns = _unknowns(reading, part, setting)
-    sizes = {
-        index: size
-        for unknown in unknowns
-        if isinstance(unknown, sympy.Indexed)
-        for index, size in zip(unknown.indices, reading.arrays[unknown.base], strict=True)
-    }
     claim = carry_out(part.right.expr, setting.free)
-    point = stationary_point(reading.cost.expr, unknowns, sizes)
+    point = stationary_point(reading.cost.expr, unknowns, index_sizes(reading, *unknowns))
     if point is None:
         return _by_substitution(reading, part, setting, unknowns)
     expected, got = (substitute(expr, point.values) for expr in (part.wrt, claim))
@@ -113,7 +107,7 @@ def _unknowns(reading: Reading, part: Part, setting: Setting) -> list[sympy.Expr
     fitted |= {name for name, times in uses.items() if times > 1}
     fitted = frozenset(name for name in fitted if str(name) not in _NEVER_FITTED)
     claimed = {base_of(each.wrt) for each in reading.parts if each.kind == "solution"}
-    whole = all(index.is_Symbol for index in part.wrt.args[1:])
+    whole = all(index.is_Symbol for index in indices_of(part.wrt))
     return [
         part.wrt if base_of(param) == base_of(part.wrt) and whole else param
         for param in reading.params

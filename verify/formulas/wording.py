@@ -38,7 +38,8 @@ def _content(expr: sympy.Expr) -> tuple[sympy.Rational, sympy.Expr]:
         number, base = _content(expr.base)
         return 1 / number, 1 / base
     if expr.is_Add:
-        return sympy.Add(*(sympy.Mul(*_content(term)) for term in expr.args)).primitive()
+        number, rest = sympy.Add(*(sympy.Mul(*_content(term)) for term in expr.args)).primitive()
+        return number, rest
     return (abs(expr), sympy.sign(expr)) if expr.is_Rational and expr else (sympy.S.One, expr)
 
 
@@ -63,7 +64,7 @@ def undoing(ratio: sympy.Expr) -> str:
 def factor(expr: sympy.Expr) -> str:
     """A factor as it is said: n/(2p), not as it is typeset."""
     above, below = expr.as_numer_denom()
-    if below == 1 or expr.is_Rational:
+    if below == 1 or (expr.is_Rational and below > 10**6):
         return shown(expr)
     top = f"({shown(above)})" if above.is_Add else shown(above)
     return f"{top}/{shown(below)}" if below.is_Atom else f"{top}/({shown(below)})"
