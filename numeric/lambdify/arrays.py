@@ -62,6 +62,8 @@ def product(factors: Sequence[Factor]) -> Array:
 
 def _multiplied(arrays: Sequence[Array]) -> Array:
     result, *others = arrays
+    if result.code == -1 and others:
+        result = elementwise("-{:3}", others.pop(0), binding=Binding.PRODUCT)
     for array in others:
         result = elementwise("{:2} * {:3}", result, array, binding=Binding.PRODUCT)
     return result

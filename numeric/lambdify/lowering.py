@@ -69,12 +69,9 @@ class Lowering:
         self._arguments = arguments
         self._layout = Layout(expressions)
         self._lowered: dict[tuple[sympy.Basic, Scope], Array] = {}
-        self._popularity = Counter(
-            factor
-            for node in nodes(expressions)
-            if isinstance(node, sympy.Sum)
-            for factor in sympy.Mul.make_args(node.function)
-        )
+        summands = [node.function for node in nodes(expressions) if isinstance(node, sympy.Sum)]
+        self._popularity = Counter(part for term in summands for part in sympy.Mul.make_args(term))
+        self._continued = {self._array_parts(term)[:-1] for term in summands}
         self.measured: dict[sympy.Expr, sympy.Symbol] = {}
         """The code that reads a size from an array's shape, with that size."""
 
@@ -192,11 +189,7 @@ class Lowering:
     def _factors(self, expr: sympy.Expr, scope: Scope) -> list[Factor]:
         """A product taken apart, so that a sum can leave out the factors that it does not vary."""
         if expr.is_Mul:
-            # What most sums have in common goes first, where its product is shared between them.
-            parts = sorted(
-                expr.args, key=lambda part: (not part.is_Number, -self._popularity[part])
-            )
-            return [factor for part in parts for factor in self._factors(part, scope)]
+            return [factor for part in self._parts(expr) for factor in self._factors(part, scope)]
         if expr.is_Rational:
             above = [Factor(Array(sympy.Integer(expr.p)))] if expr.p != 1 else []
             return above + ([Factor(Array(sympy.Integer(expr.q)), True)] if expr.q != 1 else [])
@@ -207,6 +200,14 @@ class Lowering:
         if isinstance(expr, sympy.Sum):
             return self._sum(expr.function, [Limit(*limit) for limit in expr.limits], scope)
         return [Factor(self._lower(expr, scope))]
+
+    def _parts(self, term: sympy.Expr) -> list[sympy.Expr]:
+        """What most sums have in common goes first, where its product is shared between them."""
+        parts = sympy.Mul.make_args(term)
+        return sorted(parts, key=lambda part: (not part.is_Number, -self._popularity[part]))
+
+    def _array_parts(self, term: sympy.Expr) -> tuple[sympy.Expr, ...]:
+        return tuple(part for part in self._parts(term) if part.args)
 
     def _sum(self, summand: sympy.Expr, limits: Sequence[Limit], scope: Scope) -> list[Factor]:
         *inner, limit = limits
@@ -222,9 +223,12 @@ class Lowering:
         varying = [factor for factor in factors if index in factor.array.axes]
         if not varying:
             return [*constant, Factor(Array(self._bound(limit.last - limit.first + 1)))]
-        if not inner and len(varying) == 1 and len(varying[0].array.axes) == 1:
+        if not inner and all(len(factor.array.axes) == 1 for factor in varying):
             squared = summand.as_coeff_Mul()[1]
-            if squared.is_Pow and squared.exp == 2:
+            if self._array_parts(summand) in self._continued:
+                # Another sum forms this very product, so adding it up is all that is left.
+                varying = [Factor(product(varying))]
+            elif squared.is_Pow and squared.exp == 2:
                 varying = [Factor(self._lower(squared.base, scope))] * 2
         return [*constant, Factor(contracted(varying, index))]
 

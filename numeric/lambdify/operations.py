@@ -100,4 +100,4 @@ class ArrayPrinter(SciPyPrinter):  # type: ignore[misc]
 def _binding(node: sympy.Basic) -> int:
     if isinstance(node, Operation):
         return int(node.args[1])
-    return Binding.SUM if node.is_Number and node < 0 else Binding.ATOM
+    return Binding.PRODUCT if node.is_Number and node < 0 else Binding.ATOM

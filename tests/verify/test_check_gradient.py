@@ -153,6 +153,16 @@ def test_a_formula_catches_a_slip_that_cost_and_gradient_share():
     assert "x holds: a, b" in verdict.reading
 
 
+def test_a_slip_is_not_taken_for_a_factor_where_the_gradient_hardly_varies():
+    A, prices = houses(np.random.default_rng(0))
+    args = (A[:, 1], prices)
+    assert (
+        check_gradient("mean((a + b*x - y)^2)", slipped_gradient, [0, 0], args).mistake == "shape"
+    )
+    cost, gradient = squares(A, prices)
+    assert check_gradient(cost, lambda w: gradient(w) + [0, 1e7, 0], ZERO).mistake == "other"
+
+
 def test_a_formula_finds_its_data():
     def line(w, x, y):
         r = w[0] + w[1] * x - y

@@ -106,7 +106,7 @@ def verify_batch(
     where: Sequence[str] = (),
     options: FileOptions | None = None,
 ) -> Marks:
-    """Verify the `claim` of each row. A row's own `cost`, `wrt` or `where` replaces the shared one."""
+    """Verify the `claim` of each row. A row may give its own `cost`, `wrt` or `where`."""
     table = read_cells(path, "claim", options)
     if not table.rows:
         raise InputError(f"{path} has no answers. Put one on each row below the header.")

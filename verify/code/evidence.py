@@ -77,6 +77,9 @@ def fitting_factor(
     `discrepancy` is what the pattern is meant to explain, if that is not `target` itself.
     """
     slack = UNEXPLAINED * np.abs(target if discrepancy is None else discrepancy)
+    # Where the basis hardly varies, almost anything is nearly in proportion to it.
+    highest, lowest = np.fmax.reduce(basis), np.fmin.reduce(basis)
+    slack = slack * np.fmin(1, (highest - lowest) / np.maximum(highest, -lowest))
     known = np.isfinite(target + basis + error + slack)
     target, basis, error, slack = target[known], basis[known], error[known], slack[known]
     if np.count_nonzero(basis) < 3 or not target.any():

@@ -19,7 +19,7 @@ _MOST_DOUBLINGS = 24
 FINEST_STEP = 2.0**-44
 # An irrational share of the scale does not land on the round numbers where kinks are put.
 _FIRST_STEP = 0.5**0.5
-_WORTHWHILE_CHANGE = 2.0**-6
+_WORTHWHILE_CHANGE = 0.25
 
 
 def moved(point: Floats, component: int, step: float) -> Floats:
@@ -67,7 +67,7 @@ def explore(cost: Cost, x0: Floats, level: float) -> Region:
     spread = np.minimum(reach, unit_scale(x0))
     first, second, third, fourth = random_offsets(x0.size, 4)
     near = [x0, *towards(spread * first), *towards(-spread * first), *towards(spread * second)]
-    far = towards(reach * third) if (reach > spread).any() else []
+    far = towards(reach * third) + towards(-reach * third) if (reach > spread).any() else []
     mirrored = -np.abs(fourth) * x0
     return Region(reach, near, far + ([mirrored] if x0.any() and acceptable(mirrored) else []))
 
