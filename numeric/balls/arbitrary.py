@@ -19,14 +19,11 @@ _UNDEFINED = arb("nan")
 _FUNCTIONS: dict[str, Callable[[arb], arb]] = {
     "reciprocal": lambda a: 1 / a,
     "Abs": abs,
-    "ceiling": arb.ceil,
-    "loggamma": arb.lgamma,
-    "trigamma": lambda a: arb(2).zeta(a),
     **{
         name: getattr(arb, name)
         for name in (
             *("sqrt", "exp", "log", "sin", "cos", "asin", "acos", "atan"),
-            *("asinh", "acosh", "atanh", "erf", "floor", "gamma", "digamma"),
+            *("asinh", "acosh", "atanh", "erf"),
         )
     },
 }

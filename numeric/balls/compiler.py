@@ -19,26 +19,23 @@ _U = scalar("u")
 _REWRITTEN = {
     "tan": sympy.sin(_U) / sympy.cos(_U),
     "cot": sympy.cos(_U) / sympy.sin(_U),
-    "sec": 1 / sympy.cos(_U),
-    "csc": 1 / sympy.sin(_U),
     "sinh": (sympy.exp(_U) - sympy.exp(-_U)) / 2,
     "cosh": (sympy.exp(_U) + sympy.exp(-_U)) / 2,
     "tanh": 1 - 2 / (sympy.exp(2 * _U) + 1),
-    "coth": 1 + 2 / (sympy.exp(2 * _U) - 1),
-    "sech": 2 / (sympy.exp(_U) + sympy.exp(-_U)),
-    "csch": 2 / (sympy.exp(_U) - sympy.exp(-_U)),
-    "erfc": 1 - sympy.erf(_U),
 }
-_POLYGAMMA = {sympy.S.Zero: "digamma", sympy.S.One: "trigamma"}
+# Their values on negative arguments, at zero, and on positive ones.
+_STEPS = {
+    "sign": (-1, 0, 1),
+    "Heaviside": (0, sympy.S.Half, 1),
+    "DiracDelta": (0, sympy.nan, 0),
+    "KroneckerDelta": (0, 1, 0),
+}
 
 
 @cache
 def _slope(function: str) -> sympy.Expr:
     """The derivative of an elementary function, which is undefined wherever it has none."""
-    if function in ("floor", "ceiling"):
-        return sympy.Mul(0, 1 / sympy.sin(sympy.pi * _U), evaluate=False)
-    forms = {"reciprocal": 1 / _U, "trigamma": sympy.polygamma(1, _U)}
-    return (forms[function] if function in forms else getattr(sympy, function)(_U)).diff(_U)
+    return (1 / _U if function == "reciprocal" else getattr(sympy, function)(_U)).diff(_U)
 
 
 class Compiler:
@@ -78,22 +75,17 @@ class Compiler:
             first, second = expr.args[0], expr.func(*expr.args[1:])
             cases = (second, first, first) if name == "Max" else (first, first, second)
             return self._branch(of(_cleared(first - second)), *map(of, cases))
-        if name in ("sign", "Heaviside"):
-            cases = (-1, 0, 1) if name == "sign" else (0, expr.args[1], 1)
-            return self._branch(of(_cleared(expr.args[0])), *map(self._constant, cases))
+        if name in _STEPS:
+            test = expr.args[0] - expr.args[1] if name == "KroneckerDelta" else expr.args[0]
+            return self._branch(of(_cleared(test)), *map(self._constant, _STEPS[name]))
         if name == "Piecewise":
             chosen = self._undefined
             for piece, condition in reversed(expr.args):
                 chosen = self._conditional(condition, of(piece), chosen, of)
             return chosen
-        if name == "log" and len(expr.args) == 2:
-            top, bottom = (self._apply("log", of(argument)) for argument in expr.args)
-            return self._multiply(top, self._apply("reciprocal", bottom))
-        if name == "polygamma" and expr.args[0] in _POLYGAMMA:
-            return self._apply(_POLYGAMMA[expr.args[0]], of(expr.args[1]))
         if name in _REWRITTEN:
             return self.value(_REWRITTEN[name], {_U: of(expr.args[0])})
-        if name in FUNCTIONS:
+        if name in FUNCTIONS and len(expr.args) == 1:
             return self._apply(name, of(expr.args[0]))
         raise InputError(
             f"The rounding errors of {name} cannot be bounded here, so nothing could be proved. "
@@ -106,8 +98,12 @@ class Compiler:
         None stands for a derivative that is zero whatever the inputs. `slopes` gains the
         derivatives found on the way, and may be passed again.
         """
-        for position, operation, _ in self.program([value]).steps:
-            if position not in slopes:
+        pending = [value]
+        while pending:
+            operation = self._operations[pending[-1]]
+            if unknown := [each for each in operation.arguments if each not in slopes]:
+                pending += unknown
+            elif (position := pending.pop()) not in slopes:
                 inner = [slopes[argument] for argument in operation.arguments]
                 moving = any(slope is not None for slope in inner)
                 slopes[position] = self._chain(operation, inner) if moving else None

@@ -7,7 +7,7 @@ import numpy as np
 import sympy
 
 from gradproof.numeric.balls.arbitrary import rounded
-from gradproof.numeric.balls.ball import ROUNDOFF, SLACK, Ball, Reals, choose, upward
+from gradproof.numeric.balls.ball import ROUNDOFF, SLACK, TINY, Ball, Reals, choose, upward
 from gradproof.numeric.balls.library import FUNCTIONS, norm, products
 
 
@@ -36,9 +36,11 @@ class Doubles:
         return Double(-a.middle, a.radius, a.size)
 
     def multiply(self, a: Double, b: Double) -> Double:
-        size = a.size * b.size
-        inherited = a.size * b.radius + a.radius * (b.size + b.radius)
-        return Double(a.middle * b.middle, upward(inherited + ROUNDOFF * size), size)
+        size, reach = a.size * b.size, b.size + b.radius
+        radius = (a.size * b.radius + a.radius * reach + ROUNDOFF * size) * SLACK
+        # A product with an exact zero is exact, which (x/k)**b needs where x = 0.
+        underflow = np.where((a.size + a.radius == 0) | (reach == 0), 0.0, TINY)
+        return Double(a.middle * b.middle, radius + underflow, size)
 
     def apply(self, function: str, a: Double) -> Double:
         if (rule := FUNCTIONS.get(function)) is None:

@@ -31,7 +31,7 @@ from gradproof.numeric.nonlinear.krawczyk import (
 from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.rows import Floats
 
-# Counted in operations on one row each: Arb is tried first below the one, and never above the other.
+# Arb is tried first for this few operations in a pass, and never for more than the most.
 _FEW_OPERATIONS, _MOST_OPERATIONS = 20_000, 20_000_000
 # The box is this many times as wide as Newton's step could be.
 _INFLATION = 4.0
@@ -58,7 +58,7 @@ class Proof:
 
     @property
     def least_squares(self) -> float:
-        """The same at the minimum, without ridge. What is lost in the subtraction counts as zero."""
+        """The same at the minimum, without ridge. A difference lost in rounding is zero."""
         least = self.squares - self.enclosure.drop
         return least if least > 1e-9 * self.squares else 0.0
 
@@ -70,7 +70,7 @@ def prove(
 
     Any `basis` is sound. It helps if it turns the Hessian into about the identity.
     """
-    work = landscape.survey.rows * operations(landscape.model, landscape.weighted)
+    work = operations(landscape)
     ladder = [] if work <= _FEW_OPERATIONS else [*(() if precise else _FAST), *_PRECISE]
     if work <= _MOST_OPERATIONS:
         ladder += _ARB
@@ -90,10 +90,8 @@ def prove(
 def attempt(
     landscape: Landscape, point: Floats, basis: Floats, aim: Floats, rung: Rung
 ) -> Proof | None:
-    problem = (landscape.model, landscape.problem.rows, landscape.weighted)
     directions = basis if rung.turned else None
-    at_point = Region(point, np.zeros(len(point)), directions)
-    squares, slopes = enclose_gradient(*problem, at_point, rung.gradient)
+    squares, slopes = enclose_gradient(landscape, Region.at(point, directions), rung.gradient)
     with working_precision(ARB_BITS):
         frame, ridge = exactly(basis), exactly(np.diag(landscape.ridges))
         # Sums along the axes have yet to be turned into the basis.
@@ -108,7 +106,7 @@ def attempt(
     # A stiff direction can leak into a slack one, so that the box has to be wider after all.
     boxes = (radius, 16 * radius) if rung.turned else (radius,)
     for box, arithmetic in product(boxes, rung.hessians):
-        curvature = enclose_hessian(*problem, Region(point, box, directions), arithmetic)
+        curvature = enclose_hessian(landscape, Region(point, box, directions), arithmetic)
         with working_precision(ARB_BITS):
             hessian = turn.transpose() * arb_mat(curvature) * turn
             hessian += frame.transpose() * ridge * frame

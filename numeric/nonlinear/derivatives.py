@@ -26,6 +26,7 @@ from gradproof.numeric.balls.program import Program
 from gradproof.numeric.balls.uniform import Uniform
 from gradproof.numeric.nonlinear.blocks import over_blocks
 from gradproof.numeric.nonlinear.derived import WEIGHT, columns_of
+from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.rows import Chunk, Floats, Rows
 
 ARB_BITS = 256
@@ -33,7 +34,11 @@ _SLOW_BLOCK_ROWS = 2048
 
 
 class NotSmoothError(Exception):
-    """On the row whose columns are `args[0]`, the model or a derivative could not be enclosed."""
+    """On some row, the model or a derivative could not be enclosed."""
+
+    @property
+    def row(self) -> dict[str, float]:
+        return dict(self.args[0])
 
 
 @dataclass(frozen=True)
@@ -45,6 +50,14 @@ class Region:
     directions: Floats | None
     """None stands for the parameters' own axes, along which most derivatives are zero."""
 
+    @classmethod
+    def at(cls, point: Floats, directions: Floats | None = None) -> "Region":
+        return cls(point, np.zeros(len(point)), directions)
+
+    @property
+    def turned(self) -> bool:
+        return self.directions is not None
+
 
 @dataclass(frozen=True)
 class _Task:
@@ -55,25 +68,27 @@ class _Task:
 
 
 def enclose_gradient(
-    model: Model, rows: Rows, weighted: bool, region: Region, arithmetic: Arithmetic[Any]
+    landscape: Landscape, region: Region, arithmetic: Arithmetic[Any]
 ) -> tuple[arb, list[arb]]:
     """Σr², and Σ r·∂r for each direction, where r = √weight·(prediction − target)."""
-    program, _ = _compiled(model, weighted, region.directions is not None, order=1)
+    program, _ = _compiled(landscape.model, landscape.weighted, region.turned, order=1)
     pairs = tuple((0, k) for k in range(len(program.outputs)))
-    squares, *gradient = _summed(_Task(model, program, pairs, region), rows, arithmetic)
+    task = _Task(landscape.model, program, pairs, region)
+    squares, *gradient = _summed(task, landscape.problem.rows, arithmetic)
     return squares, gradient
 
 
 def enclose_hessian(
-    model: Model, rows: Rows, weighted: bool, region: Region, arithmetic: Arithmetic[Any]
+    landscape: Landscape, region: Region, arithmetic: Arithmetic[Any]
 ) -> list[list[arb]]:
     """Σ ∂ⱼr·∂ₖr + r·∂ⱼ∂ₖr, at every point of the region."""
-    program, bent = _compiled(model, weighted, region.directions is not None, order=2)
+    program, bent = _compiled(landscape.model, landscape.weighted, region.turned, order=2)
     size = len(region.centre)
     entries = list(combinations_with_replacement(range(size), 2))
     pairs = [(1 + j, 1 + k) for j, k in entries] + [(0, 1 + size + k) for k in range(len(bent))]
     # Σr² is no part of the Hessian, but is finite only if the model is defined throughout.
-    *sums, _ = _summed(_Task(model, program, (*pairs, (0, 0)), region), rows, arithmetic)
+    task = _Task(landscape.model, program, (*pairs, (0, 0)), region)
+    *sums, _ = _summed(task, landscape.problem.rows, arithmetic)
     hessian = [[arb(0)] * size for _ in range(size)]
     with working_precision(ARB_BITS):
         for (j, k), total in zip((*entries, *bent), sums, strict=True):
@@ -81,9 +96,10 @@ def enclose_hessian(
     return hessian
 
 
-def operations(model: Model, weighted: bool) -> int:
-    """Roughly how many operations a row costs."""
-    return len(_compiled(model, weighted, False, order=2)[0].steps)
+def operations(landscape: Landscape) -> int:
+    """Roughly how many operations a pass takes, counting each row's apart."""
+    program, _ = _compiled(landscape.model, landscape.weighted, False, order=2)
+    return landscape.survey.rows * len(program.steps)
 
 
 def _direction(parameter: int, direction: int) -> str:

@@ -60,7 +60,7 @@ class _Guesser:
         if not self._is_open(expr):
             return
         if expr.is_Symbol:
-            self.values[expr.name] = wanted
+            self.values[expr.name] = np.where(np.isfinite(wanted), wanted, 1.0)
         elif expr.is_Add:
             self._aim_sum(expr.args, wanted)
         elif expr.is_Mul:
@@ -99,7 +99,7 @@ class _Guesser:
             # Calendar years are large, but what matters about them is how far apart they are.
             here, there = self._somewhere(rest), self._somewhere(rest)
             size = np.where(here == there, here, self._either(here, np.abs(here - there), 0.5))
-            self.aim(last, wanted / size)
+            self.aim(last, wanted / np.where(size == 0, 1.0, size))
 
     def _aim_power(self, base: sympy.Expr, exponent: sympy.Expr, wanted: Floats) -> None:
         self.aim(exponent, self._signed(0.2, 5, 0.7))

@@ -81,6 +81,8 @@ class Local:
     def newton(self) -> Floats | None:
         """C, such that CCᵀ inverts the exact Hessian, if that is positive definite."""
         root = self.gauss_newton
+        if not self.norms.all():
+            return whitening(self.hessian)
         if not root.any(axis=0).all():
             return None
         correction = whitening(np.eye(len(root)) + root.T @ self.bend @ root)
@@ -93,10 +95,19 @@ class Local:
         return float(blur * (self.residual_norm + blur) + 1e-12 * self.height)
 
     @property
+    def root(self) -> Floats:
+        return self.gauss_newton if self.newton is None else self.newton
+
+    @property
+    def promise(self) -> float:
+        """By how much a full step should lower the height."""
+        whitened = self.slope @ self.root
+        return float(whitened @ whitened / 2)
+
+    @property
     def level(self) -> bool:
-        """Whether no step could lower the cost by more than rounding hides."""
-        whitened = self.slope @ self.gauss_newton
-        return bool(whitened @ whitened <= 100 * self.noise)
+        """Whether no step would lower the height by more than rounding hides."""
+        return self.promise <= self.noise
 
     @property
     def arrived(self) -> bool:

@@ -7,7 +7,7 @@ from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.nonlinear.local import EPSILON, Local, inverse_root, nonzero
 from gradproof.numeric.rows import Floats
 
-# The exact Hessian takes over once Gauss–Newton promises less than this share of the cost.
+# The exact Hessian takes over once a step promises less than this share of the cost.
 _NEARLY_THERE = 0.02
 # A step changes a parameter by at most about this share, which keeps it from jumping over poles.
 _WIDEST, _MEMORY = 0.35, 0.7
@@ -48,20 +48,15 @@ class Marquardt:
         here = self._landscape.at(point)
         if self._stuck or here.height == np.inf:
             return True
-        promise = _promise(here.gauss_newton, gradient)
-        if promise > here.noise and self._goal <= EPSILON:
-            return False
         # Once the cost can no longer tell points apart, only a shrinking gradient shows progress.
-        return here.distance <= self._goal or not 0 < promise < self._last_promise / 2
+        return here.distance <= self._goal or not 0 < here.promise < self._last_promise / 2
 
     def _newton_step(self, here: Local, gradient: Floats, units: Floats) -> Local | None:
-        promise = _promise(here.gauss_newton, gradient)
-        hidden = promise <= here.noise
-        self._last_promise = promise if hidden else np.inf
-        if not hidden and (promise > _NEARLY_THERE * here.height or here.newton is None):
+        hidden = here.level
+        self._last_promise = here.promise if hidden else np.inf
+        if not hidden and (here.promise > _NEARLY_THERE * here.height or here.newton is None):
             return None
-        root = here.gauss_newton if here.newton is None else here.newton
-        step = -root @ (gradient @ root)
+        step = -here.root @ (gradient @ here.root)
         curved = np.delete(step / units, self._landscape.derived.linear)
         if np.linalg.norm(curved) > self._radius and not hidden:
             return None
@@ -95,7 +90,7 @@ class Marquardt:
                 self._radius = length / 4
             elif gained > promised * 3 / 4:
                 self._radius = min(max(self._radius, 2 * length), _WIDEST)
-            if gained > promised / 1e4:
+            if gained > max(promised / 1e4, 0.0):
                 return there
             if not promised > here.noise:
                 break
@@ -122,12 +117,6 @@ def projected(landscape: Landscape, point: Floats, linear: list[int]) -> Local:
     root, point = inverse_root(there.factor[:, linear]), point.copy()
     point[linear] -= root @ (there.slope[linear] @ root)
     return landscape.at(point)
-
-
-def _promise(root: Floats, gradient: Floats) -> float:
-    """By how much a full step should lower the cost."""
-    whitened = gradient @ root
-    return float(whitened @ whitened / 2)
 
 
 def _within(radius: float, singular: Floats, reach: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """The default way down: on a sample first, then on every row, then in higher precision."""
 
 from collections.abc import Callable, Iterable
-
 from typing import TypeVar
 
 import numpy as np

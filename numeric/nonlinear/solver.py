@@ -24,6 +24,7 @@ from gradproof.numeric.rows import Floats
 from gradproof.numeric.solution import LOOSE_TOLERANCE, Bounds, Solution, Spread
 
 MAX_PARAMETERS = 60
+_LARGEST_TARGET = 1e130
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,14 @@ def _landscape(problem: Problem, given: Mapping[str, float]) -> Landscape:
             f"{size} parameters ({', '.join(model.params)}) cannot be told apart with only "
             f"{survey.rows} of the {size} rows that they need. Add rows, or use fewer parameters."
         )
-    return Landscape(problem, model, survey)
+    landscape = Landscape(problem, model, survey)
+    largest = np.abs(landscape.derived.target(survey.sample)).max()
+    if largest and not 1 / _LARGEST_TARGET < largest < _LARGEST_TARGET:
+        raise InputError(
+            f"The target reaches {largest:.3g}, and its square is beyond floating point. Change "
+            f"its unit to bring it between {1 / _LARGEST_TARGET:g} and {_LARGEST_TARGET:g}."
+        )
+    return landscape
 
 
 def _start(landscape: Landscape, given: Mapping[str, float]) -> tuple[Floats, tuple[str, ...]]:
@@ -155,22 +163,21 @@ def _proved(landscape: Landscape, path: Path, *, refine: bool, precise: bool = F
     if end.newton is None or not (end.arrived or end.level):
         raise diagnosis.failure(landscape, path)
     basis = end.newton
-
-    def certified(path: Path) -> _Minimum | None:
-        allowed = LOOSE_TOLERANCE * landscape.at(path.end).scale
+    kink = None
+    for refined in (False, True) if refine else (False,):
+        further = joined(path, polish(landscape, path.end, basis)) if refined else path
+        there = landscape.at(further.end)
+        if there.height == np.inf or not (refined or there.arrived):
+            continue
+        allowed = LOOSE_TOLERANCE * there.scale
         try:
-            proof = prove(landscape, path.end, basis, allowed / 2, precise=precise)
+            proof = prove(landscape, there.point, basis, allowed / 2, precise=precise)
         except NotSmoothError as error:
-            raise diagnosis.not_smooth(landscape, path.end, error.args[0]) from None
-        tight = proof is not None and (proof.enclosure.bound <= allowed).all()
-        return _Minimum(path, proof) if proof is not None and tight else None
-
-    minimum = certified(path) if end.arrived else None
-    if minimum is None and refine:
-        minimum = certified(joined(path, polish(landscape, path.end, basis)))
-    if minimum is None:
-        raise diagnosis.failure(landscape, path)
-    return minimum
+            kink = error.row
+            break
+        if proof is not None and (proof.enclosure.bound <= allowed).all():
+            return _Minimum(further, proof)
+    raise diagnosis.failure(landscape, path, kink)
 
 
 def _bounds(landscape: Landscape, where: Local, minimum: _Minimum | None) -> Bounds:

@@ -156,7 +156,9 @@ def test_sums_of_products(arithmetic, radius, scale):
     assert count_held(as_ball(sums, 3), truths) == 3
 
 
-@pytest.mark.parametrize("expr", [*ELEMENTARY, *COMPOSITE, sympy.gamma(x)], ids=str)
+@pytest.mark.parametrize(
+    "expr", [*ELEMENTARY, *COMPOSITE, sympy.acosh(x + 1), sympy.atanh(x)], ids=str
+)
 def test_the_chain_rule_agrees_with_finite_differences(expr):
     compiler, arithmetic = Compiler(()), Arbitrary()
     slopes = {compiler.value(x): compiler.value(sympy.S.One)}

@@ -1,0 +1,122 @@
+"""Feel out the ground where descent has stopped. None of this is part of a proof."""
+
+from enum import Enum, auto
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gradproof.numeric.balls.doubles import Doubles
+from gradproof.numeric.descent import Path
+from gradproof.numeric.nonlinear.derivatives import NotSmoothError, Region, enclose_gradient
+from gradproof.numeric.nonlinear.landscape import Landscape
+from gradproof.numeric.nonlinear.local import Local, nonzero
+from gradproof.numeric.nonlinear.marquardt import projected
+from gradproof.numeric.nonlinear.starts import Search
+from gradproof.numeric.rows import Floats
+
+Mask = NDArray[np.bool_]
+"""An entry for each parameter."""
+
+# Below this, a singular value or an effect on the predictions is taken for rounding.
+_NEGLIGIBLE = 1e-11
+_RANDOM_POINTS, _STRIDES = 40, 120
+
+
+class _Ground(Enum):
+    LOWER = auto()
+    LEVEL = auto()
+    HIGHER = auto()
+
+
+def _compared(sample: Landscape, there: Local, here: Local) -> _Ground:
+    if there.height == np.inf:
+        return _Ground.HIGHER
+    if abs(there.height - here.height) <= _blur(sample, here) + _blur(sample, there):
+        return _Ground.LEVEL
+    return _Ground.LOWER if there.height < here.height else _Ground.HIGHER
+
+
+def _blur(sample: Landscape, local: Local) -> float:
+    """Far out, a formula such as 1 − exp(−bx) cancels, and is noisier than its size suggests."""
+    try:
+        squares, _ = enclose_gradient(sample, Region.at(local.point), Doubles())
+    except NotSmoothError:
+        return local.noise
+    return 100 * local.noise + float(squares.rad())
+
+
+def tied(local: Local, limit: float = _NEGLIGIBLE**0.5) -> Mask:
+    """The parameters in a combination that leaves the predictions as they are."""
+    _, singular, directions = np.linalg.svd(local.factor / nonzero(local.norms))
+    involved: Mask = (np.abs(directions[singular < limit]) > 1e-3).any(axis=0)
+    return involved & (local.norms > 0)
+
+
+def always_tied(sample: Landscape) -> Mask:
+    """The same, if there is such a combination at each of many unrelated points."""
+    guesses = Search(sample, {}).guesses[:_RANDOM_POINTS]
+    guesses = guesses * np.random.default_rng(0).uniform(0.9, 1.1, guesses.shape)
+    usable = [each for each in map(sample.at, guesses) if each.height < np.inf and each.norms.all()]
+    found = np.array([tied(each, _NEGLIGIBLE) for each in usable], dtype=bool)
+    found = found.reshape(len(usable), guesses.shape[1])
+    involved: Mask = (2 * found.sum(axis=0) > len(found)) & found.any(axis=1).all()
+    return involved
+
+
+def idle(local: Local) -> Mask:
+    """The parameters that have no effect on the predictions."""
+    effect = local.norms * nonzero(np.abs(local.point))
+    return effect <= _NEGLIGIBLE * max(local.target_norm, local.residual_norm)
+
+
+def is_saddle(sample: Landscape, end: Local) -> bool:
+    """Whether the cost falls on both sides in some direction."""
+    sizes = nonzero(np.sqrt(np.abs(end.hessian.diagonal())))
+    hessian = end.hessian / sizes / sizes[:, None]
+    if not np.isfinite(hessian).all():
+        return False
+    curvatures, directions = np.linalg.eigh(hessian)
+    here, stride = sample.at(end.point), directions[:, 0] / sizes * np.sqrt(end.height)
+    return curvatures[0] < 0 and any(
+        all(
+            _compared(sample, sample.at(end.point + side * stride), here) is _Ground.LOWER
+            for side in sides
+        )
+        for sides in np.outer(4.0 ** -np.arange(12), (1, -1))
+    )
+
+
+def escaping(sample: Landscape, end: Floats) -> Mask:
+    """The parameters that the cost would carry on to infinity.
+
+    Scaling a parameter one way must then do no harm and make them grow. The other way, the cost
+    must rise sooner or later: on a plateau, it falls.
+    """
+    linear = list(sample.derived.linear)
+    here = projected(sample, end, linear)
+
+    def scaled(k: int, factor: float) -> Local:
+        point = here.point.copy()
+        point[k] *= factor
+        return projected(sample, point, linear)
+
+    def rises(k: int, factor: float) -> bool:
+        grounds = (_compared(sample, scaled(k, factor**j), here) for j in range(1, _STRIDES))
+        return next((each for each in grounds if each is not _Ground.LEVEL), None) is _Ground.HIGHER
+
+    for k in np.delete(np.arange(len(end)), linear):
+        onward = {factor: scaled(k, factor**4) for factor in (1.5, 1 / 1.5)}
+        # Far out, rounding can make both ways look level. It grows towards infinity.
+        for factor in sorted(onward, key=lambda way: -_blur(sample, onward[way])):
+            growing: Mask = np.abs(onward[factor].point) > 2 * np.abs(here.point)
+            is_open = _compared(sample, onward[factor], here) is not _Ground.HIGHER
+            if growing.any() and is_open and rises(k, 1 / factor):
+                return growing
+    return np.zeros(len(end), dtype=bool)
+
+
+def still_growing(path: Path) -> Mask:
+    """The parameters that have grown a good deal, and had not stopped."""
+    sizes = np.abs(path.points)
+    growing: Mask = (sizes[-1] > 4 * sizes[0]) & (sizes[-1] > sizes[(len(sizes) - 1) * 3 // 4])
+    return growing
