@@ -44,7 +44,7 @@ def checks(derivation: Derivation) -> Callout:
 
 def story_sections(derivation: Derivation) -> list[Section]:
     return [
-        Section(text(*section.title), list(map(_block, section.blocks)), folded=section.detail)
+        Section(text(*section.title), list(map(story_block, section.blocks)), folded=section.detail)
         for section in derivation.story.sections
     ]
 
@@ -59,7 +59,7 @@ def code_section(derivation: Derivation) -> Section:
     )
 
 
-def _block(block: story.Paragraph | story.Symbols | story.Equations) -> Block:
+def story_block(block: story.Paragraph | story.Symbols | story.Equations) -> Block:
     match block:
         case story.Paragraph(sentence):
             return Paragraph(text(*sentence))

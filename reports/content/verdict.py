@@ -3,6 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Literal
 
+import sympy
+
+from gradproof.derive.steps.working import first_derivative
+from gradproof.derive.story.proving import worked
+from gradproof.derive.written import Named
+from gradproof.reports.content.derivation import story_block
 from gradproof.reports.document import (
     Block,
     Bullets,
@@ -12,11 +18,9 @@ from gradproof.reports.document import (
     Equation,
     Equations,
     Listing,
-    Paragraph,
     Section,
     Strong,
     Table,
-    Text,
     paragraph,
     say,
     text,
@@ -38,8 +42,9 @@ _TITLES = {
     Status.UNDECIDED: "The claim is undecided",
 }
 _STANDING = {
-    Status.PROVED: "This is a proof by algebra, not a test on examples. It holds for all data, "
-    "parameters and sizes, wherever the formulas are defined.",
+    Status.PROVED: "The claim and the true result were reduced to one normal form, by multiplying "
+    "out and splitting their sums, and came out the same. That is algebra, not a test on examples: "
+    "it holds for all data, parameters and sizes, wherever the formulas are defined.",
     Status.AGREES: "This is numerical evidence at the points that were tried. It is not a proof.",
     Status.UNDECIDED: "No proof was found, and no counterexample. It may be right or wrong.",
 }
@@ -55,14 +60,19 @@ _MISTAKES = {
 }
 _COST, _UPDATE, _CORRECT = "Cost", "Update", "Correct"
 _VALUES_SHOWN = 12
+_MOST_WORKINGS = 6
 
 
 def verdict_document(verdict: Verdict) -> Document:
+    working = _working(verdict)
     sections = {
         "What was checked": _reading(verdict),
-        "The proof" if verdict.status is Status.PROVED else "What this shows": _standing(verdict),
+        "The proof" if verdict.status is Status.PROVED else "What this shows": _standing(
+            verdict, working
+        ),
         "A counterexample": _counterexample(verdict.counterexample),
         "The mistake and the fix": _fix(verdict),
+        "The derivative, step by step": [] if verdict.ok else working,
     }
     return Document(
         _TITLES[verdict.status],
@@ -121,7 +131,7 @@ def _reading(verdict: Verdict) -> list[Block]:
     return [Equations(lines), *([Bullets(remarks)] if remarks else [])]
 
 
-def _correct(verdict: Verdict, lead: Text) -> list[Block]:
+def _correct(verdict: Verdict) -> list[Block]:
     """Where there is one claim, what is right is given under its left side."""
     claims = [
         (left, _relation(label))
@@ -132,16 +142,28 @@ def _correct(verdict: Verdict, lead: Text) -> list[Block]:
     lines = [
         Equation(left, relation, right) for label, _, right in verdict.formulas if label == _CORRECT
     ]
-    return [Paragraph(lead), Equations(lines)] if lines else []
+    return [paragraph("The right formula is:"), Equations(lines)] if lines else []
 
 
-def _standing(verdict: Verdict) -> list[Block]:
+def _working(verdict: Verdict) -> list[Block]:
+    """Each derivative of the cost that was claimed, taken in checked steps."""
+    costs = {left: right for label, left, right in verdict.formulas if label == _COST}
+    claimed = [left for _, left, _ in verdict.formulas if isinstance(left, sympy.Derivative)]
+    workings = [
+        first_derivative(Named(left.expr, costs[left.expr]), left.variables[0])
+        for left in list(dict.fromkeys(claimed))[:_MOST_WORKINGS]
+        if left.expr in costs and left.derivative_count == 1
+    ]
+    return [story_block(worked(working)) for working in workings if working.checked]
+
+
+def _standing(verdict: Verdict, working: list[Block]) -> list[Block]:
     if verdict.status is Status.REFUTED:
         return []
-    return [
-        *_correct(verdict, text("Worked out from the cost, the answer is:")),
-        paragraph(_STANDING[verdict.status]),
-    ]
+    standing = paragraph(_STANDING[verdict.status])
+    if verdict.status is Status.PROVED and working:
+        return [paragraph("First, the derivative is worked out from the cost."), *working, standing]
+    return [standing]
 
 
 def _fix(verdict: Verdict) -> list[Block]:
@@ -150,7 +172,7 @@ def _fix(verdict: Verdict) -> list[Block]:
     named: list[Block] = []
     if verdict.mistake in _MISTAKES:
         named = [paragraph("{} ({}).", _MISTAKES[verdict.mistake], Code(verdict.mistake))]
-    return [*named, *_correct(verdict, text("The right formula is:"))]
+    return [*named, *_correct(verdict)]
 
 
 def _counterexample(example: Counterexample | None) -> list[Block]:

@@ -1,0 +1,85 @@
+"""What the tests of reports share: subjects, and ways to read a report back."""
+
+import contextlib
+import io
+import shutil
+import subprocess
+from functools import cache
+from html.parser import HTMLParser
+
+import nbformat
+import numpy as np
+import pytest
+
+from gradproof.numeric import fit
+
+FIVE_POINTS = {"x": [1, 2, 3, 4, 5], "y": [3, 4, 2, 4, 5]}
+HOSTILE = [
+    "a<b>&\"c'",
+    "$x$ #1_%",
+    "\\input{x}^~",
+    "`tick`|*b*",
+    "</script><!--",
+    "цена 价格",
+    "[a](b) --x",
+]
+
+
+@cache
+def five_points():
+    return fit(FIVE_POINTS, "y")
+
+
+@cache
+def hostile_fit():
+    random = np.random.default_rng(0)
+    return fit({name: random.normal(size=12) for name in HOSTILE}, HOSTILE[1])
+
+
+def program(name):
+    return shutil.which(name) or pytest.skip(f"{name} is not installed")
+
+
+class Page(HTMLParser):
+    """An HTML page as its tags and the text that a reader sees."""
+
+    def __init__(self, source):
+        super().__init__()
+        self.tags, self.pieces, self._hidden = [], [], False
+        self.feed(source)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+        self._hidden = tag in ("script", "style")
+
+    def handle_endtag(self, tag):
+        self._hidden = False
+
+    def handle_data(self, data):
+        if not self._hidden:
+            self.pieces.append(data.replace("\u00a0", " "))
+
+    @property
+    def text(self):
+        return "".join(self.pieces)
+
+
+def run_notebook(path):
+    """Run the code cells in order, and give the names that they leave."""
+    notebook = nbformat.read(path, as_version=4)
+    nbformat.validate(notebook)
+    names = {}
+    with contextlib.redirect_stdout(io.StringIO()):
+        for cell in notebook.cells:
+            if cell.cell_type == "code":
+                exec(cell.source, names)
+    return names
+
+
+def compile_tex(path):
+    """pdflatex's log."""
+    command = [program("pdflatex"), "-interaction=nonstopmode", "-halt-on-error", path.name]
+    done = subprocess.run(command, cwd=path.parent, capture_output=True, timeout=120)
+    log = done.stdout.decode(errors="replace")
+    assert done.returncode == 0, log[-2000:]
+    return log
