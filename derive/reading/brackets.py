@@ -118,6 +118,8 @@ def _with_ranges(tokens: list[Token]) -> list[Token]:
             result[-1] = token.then("RELATION", "to")
         elif token.kind == "DOTS" and kinds[-2:] == ["RELATION", "NUMBER"]:
             result.append(token.then("RELATION", "to"))
+        elif token.kind == "WHERE" and kinds[-1:] == ["COMMA"]:
+            result[-1] = token
         elif token.kind != "COMMA" or kinds[-1:] not in (["RELATION"], ["COMMA"]):
             result.append(token)
     return result

@@ -8,13 +8,14 @@ from sympy import Expr
 
 from gradproof.derive.reading.choices import Choices, every_reading
 from gradproof.derive.reading.definitions import definitions_in
+from gradproof.derive.reading.derivatives import is_variable
 from gradproof.derive.reading.errors import ShapeError
 from gradproof.derive.reading.problem import Problem, Texts, speaks_of_matrices
 from gradproof.derive.reading.records import Part, Reading
 from gradproof.derive.reading.shapes import Learned, is_array_code
 from gradproof.derive.reading.spellings import COST_NAMES, is_data
 from gradproof.derive.reading.statements import Classifier, Statement
-from gradproof.derive.reading.tensors import ROWS, Tensor, described, elementwise
+from gradproof.derive.reading.tensors import ROWS, THE_ROW, described, elementwise
 from gradproof.derive.reading.texts import Source, Text, as_text, name_nodes, vocabulary_of
 from gradproof.derive.reading.tree import Node, with_index
 from gradproof.derive.written import minus
@@ -172,7 +173,7 @@ class _ClaimReader:
         assert subject
         variable = problem.variable(subject)
         components = problem.components(variable)
-        if not all(each.is_Symbol or each.is_Indexed for each, _, _ in components):
+        if not all(is_variable(each) for each, _, _ in components):
             raise subject.error("A derivative must be taken by a parameter.")
         self.variables += [each for each, _, _ in components]
         self.ask_about_unit_column(subject, node)
@@ -198,7 +199,9 @@ class _ClaimReader:
             )
         for at in positions:
             others = iter(at)
-            places = tuple(frame.indices["i"] if a == ROWS else next(others) for a in value.axes)
+            places = tuple(
+                frame.indices[THE_ROW] if a == ROWS else next(others) for a in value.axes
+            )
             inner = frame.binding(stands_in, at[0]) if stands_in else frame
             right = problem.formula(value, inner, places, free, node)
             wrt = variable.entry(inner, at[: variable.rank])

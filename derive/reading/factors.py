@@ -23,6 +23,10 @@ def leaves(node: Node) -> str:
     return "".join(each.text for each in node.walk() if each.kind.isupper())
 
 
+def _is_row(postfixes: Sequence[Node]) -> bool:
+    return bool(postfixes) and postfixes[0].kind == "subscript" and leaves(postfixes[0]) == "i"
+
+
 def labelled(name: Node, label: str) -> Node:
     return name.make("name", *name.args, text=f"{name.text}_{label}")
 
@@ -175,7 +179,8 @@ class Factors(ABC):
                 return marked
         # In x^2_i the index belongs to x, but in e^x_i and 2**w[0] to the exponent.
         own: list[Node] = []
-        if script.text == "**" or raised.kind in ("NAME", "QUOTED"):
+        of_data = value.is_bare_name and is_data(value.text) and _is_row(pending)
+        if script.text == "**" or (raised.kind in ("NAME", "QUOTED") and not of_data):
             own, pending[:] = pending[:], []
         elif pending and pending[0].kind == "superscript" and raised.text != "{":
             own, pending[:] = pending[:], []

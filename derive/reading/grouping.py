@@ -6,7 +6,7 @@ from dataclasses import replace
 from gradproof.derive.reading import limits, sums
 from gradproof.derive.reading.choices import Choices
 from gradproof.derive.reading.factors import Factors, leaves, ungrouped
-from gradproof.derive.reading.pieces import Piece, pieces_of
+from gradproof.derive.reading.pieces import Piece, pieces_of, with_signed_summands
 from gradproof.derive.reading.spellings import COUNTS
 from gradproof.derive.reading.tree import Node, free_indices
 from gradproof.derive.reading.words import Vocabulary
@@ -45,7 +45,7 @@ class Grouper(Factors):
         return self.term(pieces_of(node, self.vocabulary))
 
     def total(self, node: Node) -> Node:
-        terms = sums.without_dots([self.read(term) for term in node.args])
+        terms = sums.without_dots([self.read(term) for term in with_signed_summands(node.args)])
         for number, term in enumerate(terms):
             total = sums.open_sum(term)
             if total is None or (index := sums.index_of(total)) in self.bound:
@@ -115,6 +115,8 @@ class Grouper(Factors):
             return divisor, rest
         names = {each.text for each in divisor.walk() if each.kind == "name"}
         following = rest[0]
+        if following.atom.text == "X" or any(leaves(p) in ("T", "⊤") for p in following.postfixes):
+            return divisor, rest
         counts = leaves(following.atom) in COUNTS and following.is_plain
         if self.vocabulary.model or not names <= set(COUNTS):
             bracketed = divisor.kind == "group" and following.spaced
@@ -211,12 +213,12 @@ class Grouper(Factors):
         self.bound.append("i")
         arguments = self.arguments(bracket.atom)
         self.bound.pop()
-        if len(arguments) == 1 and arguments[0].kind == "relation" and others:
+        if len(arguments) == 1 and ungrouped(arguments[0]).kind == "relation" and others:
             limits_first = Piece(sign, (bracket.atom.make("subscript", bracket.atom),))
             return self.sum(limits_first, others)
         if sign.text == "sum" and not listed:
             raised = any(postfix.text == "^" for postfix in bracket.postfixes)
-            raised = raised and arguments[0].kind == "add"
+            raised = raised and ungrouped(arguments[0]).kind == "add"
             continues = bool(others) and others[0].operator != "/" and others[0].atom.kind != "SUM"
             continues = continues and not others[0].operator
             if (raised or (continues and self.reach(rest, "i", divisor=True) > 1)) and (

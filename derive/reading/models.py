@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import replace
 
 from sympy import Expr
 
@@ -232,8 +231,8 @@ class _ModelReader:
 
     def lowered(self, node: Node, names: set[str]) -> Expr:
         given = {*(self.params or ()), *(self.columns or ())}
-        shapes = Shapes(parameters=frozenset(names - ({"pi"} - given)))
-        value = Lowering(replace(shapes, learned=dict.fromkeys(names, ()))).statement(node)
+        shapes = Shapes(frozenset(names - ({"pi"} - given)), learned=dict.fromkeys(names, ()))
+        value = Lowering(shapes, Choices()).statement(node)
         if value.axes:
             raise node.error("A model gives one number for each row, and this is a list.")
         return value.entry(Frame({}, frozenset()), ())

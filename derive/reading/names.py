@@ -8,6 +8,7 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive import symbols
+from gradproof.derive.reading.errors import ShapeError
 from gradproof.derive.reading.shapes import Shape, Shapes, is_array_code
 from gradproof.derive.reading.spellings import COUNTS, FEATURE_COUNTS, PENALTIES, RATES, is_data
 from gradproof.derive.reading.tensors import (
@@ -54,8 +55,26 @@ def named(node: Node, indices: Indices, shapes: Shapes, *, any_rate: bool = Fals
         return diagonal_matrix(value)
     if not scripts:
         return replace(value, rowwise=len(shape) == 2 and shape[0] == ROWS and written.text == "x")
+    if len(shape) == 2 and ROWS in shape:
+        _check_order(name, scripts, indices, shapes, written)
     is_row = len(scripts) == 1 and is_data(name)
     return replace(picked(value, scripts, indices, shapes, node), name=name if is_row else "")
+
+
+def _check_order(
+    name: str, scripts: Sequence[Node], indices: Indices, shapes: Shapes, node: Node
+) -> None:
+    """The cost may write x_ij or x_ji, but a claim must keep to its order."""
+    if [script.kind for script in scripts] != ["index", "index"]:
+        return
+    text, position = scripts[0].place
+    first, second = (indices[script.text] == ROWS for script in scripts)
+    if first == second or text[position - 1 : position] in ("(", "⁽"):
+        return
+    usual = shapes.of(name)[0] == ROWS if shapes.settled and node.text == "X" else first
+    if shapes.row_first.setdefault(name, usual) != first:
+        reason = f"The two indices of {node.text} are the other way round elsewhere. Swap them."
+        raise ShapeError(reason, node.place)
 
 
 def _special(node: Node, indices: Indices, shapes: Shapes) -> Tensor | None:
@@ -149,6 +168,8 @@ def _kinds(shapes: Shapes) -> set[str]:
 def _element(name: str, at: Positions, frame: Frame, shapes: Shapes) -> Expr:
     if name in shapes.sizes:
         kind = shapes.sizes[name]
+        if kind == "last row":
+            return frame.sizes["rows"] - 1
         return frame.length(shapes.axis(FEATURES)) if kind == "columns" else frame.sizes[kind]
     shape = shapes.of(name)
     if len(at) == 2 and shape[0] != ROWS and shape[1] == ROWS:

@@ -10,6 +10,8 @@ from gradproof.derive.reading.spellings import GREEK, PENALTIES, RATES, is_data
 from gradproof.derive.reading.tree import Node
 from gradproof.derive.reading.words import Vocabulary
 
+_SPECIAL_FUNCTIONS = ("gamma", "Gamma", "beta", "zeta", "psi", "Phi")
+
 
 @dataclass(frozen=True)
 class Piece:
@@ -58,6 +60,34 @@ def pieces_of(node: Node, vocabulary: Vocabulary) -> list[Piece]:
     return pieces
 
 
+def with_signed_summands(terms: Sequence[Node]) -> list[Node]:
+    """The minus sign in Σ -2xᵢrᵢ does not end the term."""
+    joined: list[Node] = []
+    for term in terms:
+        if joined and _ends_with_sum(joined[-1]):
+            sign, summand = term.args
+            joined[-1] = _continued(joined[-1], [sign, *_factors(summand)])
+        else:
+            joined.append(term)
+    return joined
+
+
+def _factors(term: Node) -> tuple[Node, ...]:
+    return term.args if term.kind == "term" else (term,)
+
+
+def _ends_with_sum(term: Node) -> bool:
+    if term.kind in ("signed", "term"):
+        return _ends_with_sum(term.args[-1])
+    return (term.args[0] if term.kind == "factor" else term).kind == "SUM"
+
+
+def _continued(term: Node, more: Sequence[Node]) -> Node:
+    if term.kind == "signed":
+        return term.having(term.args[0], _continued(term.args[1], more))
+    return term.make("term", *_factors(term), *more)
+
+
 def _call(function: Piece, argument: Piece, vocabulary: Vocabulary) -> Piece | None:
     """The two pieces as one, if the second holds the arguments of the first."""
     atom, group = function.atom, argument.atom
@@ -92,7 +122,8 @@ def _call(function: Piece, argument: Piece, vocabulary: Vocabulary) -> Piece | N
     if name in "fghH" and not argument.spaced and _is_argument(group.args):
         return joined
     is_word = len(name) > 1 and name not in vocabulary.names | GREEK | PENALTIES | RATES
-    if is_word and not argument.spaced:
+    is_special = vocabulary.model and name in _SPECIAL_FUNCTIONS and "*" in atom.place.text
+    if (is_word or is_special) and not argument.spaced:
         raise unknown_function(name, atom.place)
     return None
 

@@ -17,7 +17,7 @@ from gradproof.derive.reading.numbers import meaning
 from gradproof.derive.reading.records import Formula, Reading
 from gradproof.derive.reading.shapes import Learned, Shapes, parameter_letters
 from gradproof.derive.reading.spellings import COST_NAMES, PENALTIES, PREDICTIONS, is_data
-from gradproof.derive.reading.tensors import FEATURES, ROWS, Axis, Frame, Positions, Tensor
+from gradproof.derive.reading.tensors import FEATURES, ROWS, THE_ROW, Axis, Frame, Positions, Tensor
 from gradproof.derive.reading.texts import (
     Parsed,
     Source,
@@ -84,7 +84,7 @@ class Problem:
         self.notes: list[str] = []
         given = [*filter(None, [texts.cost]), *texts.where]
         start = Vocabulary(functions=COST_NAMES & {"E", "J"}).including(p.text for p in parameters)
-        start = start.with_indices_of(text.text for text in (*given, *others))
+        start = start.with_indices_of([text.text for text in (*given, *others)])
         self.vocabulary = vocabulary_of(given, start)
         parsed = [text.parsed(self.vocabulary, choices) for text in given]
         statements = [s for each in parsed for s in (*each.statements, *each.definitions)]
@@ -102,7 +102,7 @@ class Problem:
         stems = frozenset(name for p in parameters for name in (p.text, p.flat_name))
         self.shapes = Shapes(stems, matrices=speaks_of_matrices(self.tree))
         self.bold = set[str]().union(*(each.bold for each in parsed))
-        self.lowering = Lowering(self.shapes)
+        self.lowering = Lowering(self.shapes, choices)
         self.cost = Tensor((), lambda frame, at: symbols.scalar("E"))
 
     def default_cost(self, statements: Sequence[Node]) -> tuple[Node, list[Parsed]]:
@@ -148,8 +148,9 @@ class Problem:
     def read_cost(self) -> None:
         shapes = self.shapes
         shapes.restart()
-        self.lowering = Lowering(shapes, keep_names=self.keep_names)
-        self.cost = self.lowering.cost = self.lowering.statement(self.tree)
+        self.lowering = Lowering(shapes, self.choices, keep_names=self.keep_names)
+        self.cost = self.lowering.statement(self.tree)
+        self.lowering.cost = self.tree, self.cost
         for name in sorted(self.bold & set(shapes.used)):
             if shapes.is_open(name) and (name in shapes.parameters or name != "b"):
                 shapes.learn_vector(name)
@@ -222,9 +223,11 @@ class Problem:
             index, frame = frame.fresh(axis, name)
             frame = frame.binding(name, index)
             free[index] = sizes[axis.kind]
-        if "i" not in frame.indices and any(ROWS in v.axes for v in (self.cost, *values)):
+            if axis == ROWS and THE_ROW not in frame.indices:
+                frame = frame.binding(THE_ROW, index)
+        if THE_ROW not in frame.indices and any(ROWS in v.axes for v in (self.cost, *values)):
             index, frame = frame.fresh(ROWS)
-            frame = frame.binding("i", index)
+            frame = frame.binding(THE_ROW, index)
             free[index] = sizes["rows"]
         return frame, free
 
@@ -240,7 +243,7 @@ class Problem:
         for number, axis in enumerate(axes):
             options = [Integer(position) for position in range(axis.listed)]
             if axis == ROWS and ROWS not in axes[:number]:
-                options.append(frame.indices["i"])
+                options.append(frame.indices[THE_ROW])
             elif axis.runs and letter is not None and axis != ROWS:
                 options.append(letter)
                 letter = None
@@ -269,7 +272,7 @@ class Problem:
     def reading(self, wrt: Sequence[Expr]) -> Reading:
         shapes = self.shapes
         frame, free = self.frame()
-        at = tuple(frame.indices["i"] for _ in self.cost.axes)
+        at = tuple(frame.indices[THE_ROW] for _ in self.cost.axes)
         cost = self.formula(self.cost, frame, at, free, self.tree)
         arrays = {}
         params: list[Expr] = []

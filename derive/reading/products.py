@@ -29,8 +29,7 @@ def multiplied(left: Expr, right: Expr) -> Expr:
 
 
 def product(left: Tensor, right: Tensor, operator: str, shapes: Shapes, node: Node) -> Tensor:
-    in_code = is_array_code(node.place.text)
-    if operator == "⊙" or (operator == "*" and in_code):
+    if operator == "⊙" or (operator == "*" and is_array_code(node.place.text)):
         return _entry_by_entry(left, right, node)
     _learn_from(left, right, operator, shapes)
     if not left.axes or not right.axes:
@@ -43,16 +42,11 @@ def product(left: Tensor, right: Tensor, operator: str, shapes: Shapes, node: No
         one_is_data = bool(left.free) != bool(right.free)
         if not (operator == "·" or (left.axes != (ROWS,) and one_is_data)):
             return _entry_by_entry(left, right, node)
-    if operator != "@" and not in_code and not _has_features_first(shapes):
+    if operator != "@" and shapes.has_directions(node):
         column_first = left.rank == 1 and not left.turned and right.rank == 2 and operator != "·"
         if column_first or (right.rank == 1 and right.turned and right.axes[0].runs):
             raise misfit("multiplied by", left, right, node)
     return matrix_product(left, right, node)
-
-
-def _has_features_first(shapes: Shapes) -> bool:
-    """With one example to a column, y is a row, which nothing in the text says."""
-    return (FEATURES, ROWS) in shapes.learned.values()
 
 
 def _entry_by_entry(left: Tensor, right: Tensor, node: Node) -> Tensor:

@@ -59,7 +59,8 @@ _LOOSE_LIMITS = re.compile(
     r"(?:_|\s+(?:from|over|for)\s+|\s*)([a-z]\s*=\s*\d+)"
     r"(?:(?=\^)|\s*(?:to|\.\.\.?)\s*(\w+(?:-1)?)(?:\s+of\b)?)"
 )
-_LABELLED = re.compile(r"_(?![ijklnt](?![a-z]))[A-Za-z]")
+_LABELLED = re.compile(r"_(?![a-w](?![a-z]))[A-Za-z]")
+_FULL_STOP = re.compile(r"$|\n|\}*$|\\\\|\\end\b")
 _SCRIPTS = {"<super>": "POWER", "<sub>": "UNDER"}
 
 
@@ -70,6 +71,8 @@ def scan(text: str, columns: Collection[str] = ()) -> list[Token]:
             f"A formula may have {limits.CHARACTERS:,} characters, and this one has "
             f"{len(text):,}. Shorten it."
         )
+    if text.count("$") % 2 and "`" not in text and r"\$" not in text:
+        raise FormulaError("This $ has no partner. Remove it.", Place(text, text.rfind("$")))
     scanner = _Scanner(text, columns)
     scanner.read(text, 0)
     return scanner.tokens
@@ -147,7 +150,7 @@ class _Scanner:
         if match := _SYMBOL.match(text, at):
             self.emit(*SYMBOLS[match[0]])
             return self.loose_limits(text, match.end())
-        if char == "." and not LAYOUT.sub("", text[at + 1 :].partition("\n")[0]).strip("\\"):
+        if char == "." and _FULL_STOP.match(LAYOUT.sub("", text[at + 1 : at + 200])):
             return at + 1
         return self.unicode(text, at)
 
@@ -245,7 +248,7 @@ class _Scanner:
         name = re.sub(r"\\(\W)", r"\1", content).strip()
         if name in FUNCTIONS and name != "where" and self.last() != "UNDER":
             self.emit("FUNCTION", FUNCTIONS[name])
-        elif len(name) < 2 or name.split()[0].strip(",") in (*SYMBOLS, *SUMS, "where", ""):
+        elif len(name) < 2 or name.split()[0].strip(",.") in (*SYMBOLS, *SUMS, "where", ""):
             self.read(content, max(offset, self.position))
         else:
             self.emit("NAME" if _WORD.fullmatch(name) and name.isalpha() else "QUOTED", name)

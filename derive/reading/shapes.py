@@ -41,18 +41,22 @@ class Shapes:
     diagonal: set[str] = field(default_factory=set)
     from_zero: bool = False
     """The features are numbered 0 to p."""
+    rows_from_zero: bool = False
     unit_column: bool = False
     """x₀ is 1."""
     used: dict[str, Shape] = field(default_factory=dict)
     """The names met so far, in order, as they are spelled in the result."""
     sizes: dict[str, str] = field(default_factory=dict)
-    """What each letter counts: "rows", "features", or "columns" where that includes x₀."""
+    """What each letter counts: "rows", "features", "columns" (with x₀) or "last row" (from 0)."""
+    row_first: dict[str, bool] = field(default_factory=dict)
+    """For a matrix, whether the first of its two indices is the row."""
     row_count: Expr | None = None
     settled: bool = False
     """The cost has been read, so a claim cannot add names or change their shapes."""
 
     def restart(self) -> None:
-        self.used, self.sizes, self.row_count, self.settled = {}, {}, None, False
+        self.used, self.sizes, self.row_first = {}, {}, {}
+        self.row_count, self.settled = None, False
 
     def of(self, name: str) -> Shape:
         if name in self.learned:
@@ -71,6 +75,12 @@ class Shapes:
     def is_open_column(self, name: str) -> bool:
         """Whether x is one column only because nothing has said that it is a matrix."""
         return not self.settled and name[:1] in ("x", "X") and self.of(name) == (ROWS,)
+
+    def has_directions(self, node: Node) -> bool:
+        """Whether rows and columns are told apart here. With one example to a column they cannot
+        be, since y is then a row, which nothing in the text says."""
+        features_first = (FEATURES, ROWS) in self.learned.values()
+        return not features_first and not is_array_code(node.place.text)
 
     def learn(self, name: str, *shape: Axis) -> None:
         self.learned[name] = tuple(FEATURES if a.kind == "features" else a for a in shape)

@@ -66,7 +66,9 @@ class Classifier:
             if len(values) > 1 and values[-1].is_number(0):
                 self.notes.append("the final = 0 states the condition for a minimum")
                 values.pop()
-            return [Statement("gradient", variable or None, value) for value in values]
+            return [
+                Statement("gradient", None if variable is True else variable, v) for v in values
+            ]
         if (subject := self.parameters(left, _OPTIMAL)) is not None:
             return [Statement("solution", subject, value) for value in values]
         head = head_of(left)
@@ -93,6 +95,10 @@ class Classifier:
     def with_cost(self, node: Node, *, anywhere: bool) -> Node:
         """Mark where the cost is meant: E and J always, and any new name that is differentiated."""
         name = node.args[0] if node.kind == "apply" else node
+        if name.kind == "transpose" and name.text == "'" and len(node.args) == 2:
+            function = self.with_cost(name.args[0], anywhere=True)
+            if function.kind == "cost":
+                return node.make("derivative", function, node.args[1])
         if name.kind == "name" and not name.args:
             stem = name.text.partition("_")[0]
             customary = anywhere and (stem in COST_NAMES or stem in "fF")
@@ -112,7 +118,12 @@ class Classifier:
         """The parameter of a left side that names the cost's gradient, or True if it has none."""
         marked = self.with_cost(left, anywhere=False)
         if marked.kind == "derivative" and marked.args[0].kind == "cost" and len(marked.args) == 2:
-            return marked.args[1].kind == "parameters" or marked.args[1]
+            variable = marked.args[1]
+            if variable.kind == "apply" or (
+                self.is_known(variable) and not self.is_parameter(variable)
+            ):
+                return False
+            return variable.kind == "parameters" or variable
         if marked.kind == "list" and marked.args:
             each = [self.differentiated_by(item) for item in left.args]
             named = [variable for variable in each if isinstance(variable, Node)]

@@ -151,19 +151,12 @@ def without_dots(terms: Sequence[Node]) -> list[Node]:
 
 def _series(before: Sequence[Node], last: Node) -> tuple[int, Node] | None:
     """Where the series that ends in `last` starts, and its sum."""
-    ends = [each.text[-1] for each in last.walk() if each.kind == "name" and "_" in each.text[-2:]]
-    ends += sorted(free_indices(last) - {"i"})
+    ends = sorted(free_indices(last) - {"i"})
     if not ends:
         return None
-    end = ends[0]
-    index = last.make("index", text="l" if "j" in free_indices(last) - {end} else "j")
-
-    def general(node: Node) -> Node:
-        if node.kind == "name" and node.text.endswith(f"_{end}"):
-            return node.make("name", *node.args, index, text=node.text[:-2])
-        return node.map(general)
-
-    pattern = with_index(general(last), end, index)
+    end = ends[-1]
+    index = last.make("index", text="l" if "j" in ends[:-1] else "j")
+    pattern = with_index(last, end, index)
     for first in (0, 1):
         for shown in (3, 2, 1):
             numbers = [last.make("number", text=str(first + step)) for step in range(shown)]

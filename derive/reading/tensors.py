@@ -29,6 +29,8 @@ FEATURES = Axis("features")
 ONE = Axis("one", 1)
 ANY = Axis("any")
 """The identity and a vector of ones are as long as they need to be."""
+THE_ROW = ""
+"""The key of the row index where data is written without one."""
 
 
 @dataclass(frozen=True)

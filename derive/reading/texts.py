@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import sympy
+from sympy.core.function import AppliedUndef
 from sympy.printing.str import StrPrinter
 
 from gradproof.derive.errors import InputError
@@ -14,6 +15,7 @@ from gradproof.derive.reading.choices import Choices
 from gradproof.derive.reading.errors import FormulaError
 from gradproof.derive.reading.grouping import Grouper, without_groups
 from gradproof.derive.reading.scanner import scan
+from gradproof.derive.reading.spellings import FUNCTIONS
 from gradproof.derive.reading.tree import Node
 from gradproof.derive.reading.words import Vocabulary, evident_names, split_words
 
@@ -29,6 +31,12 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         return name if is_one_name else f"`{name}`"
 
     _print_MatrixSymbol = _print_Symbol
+
+    def _print_Function(self, call: Any) -> str:
+        name = call.func.__name__
+        if name not in FUNCTIONS and not isinstance(call, AppliedUndef):
+            raise InputError(f"The function {name} is not known here. Write it with others.")
+        return str(super()._print_Function(call))
 
     def _print_Exp1(self, _: sympy.Basic) -> str:
         return "exp(1)"

@@ -9,9 +9,11 @@ from sympy import Expr
 from gradproof.derive.indices import summed
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.arrays import averaged
+from gradproof.derive.reading.numbers import meaning
 from gradproof.derive.reading.tensors import (
     FEATURES,
     ROWS,
+    THE_ROW,
     Axis,
     Frame,
     Positions,
@@ -71,13 +73,38 @@ def without_limits(lowering: "Lowering", node: Node, summand: Node, style: str) 
             index = (inner or weights)[0]
             axis = loose[index]
         else:
-            index, axis = next((n for n in rows if n in loose), rows[0] if rows else "i"), ROWS
+            index, axis = next((n for n in rows if n in loose), rows[0] if rows else THE_ROW), ROWS
         if axis == ROWS and not has_rows:
             if body.axes and not lowering.shapes.settled:
                 return summed_along(body, 0)
-            lowering.require_data(summand, node)
+            _require_data(lowering, summand, node)
         total, axes = _bound(body, index, axis, _whole(axis, index)), (axis,)
     return averaged(total, axes, node) if style in ("mean", "bar") else total
+
+
+def _require_data(lowering: "Lowering", summand: Node, at: Node) -> None:
+    """A cost that sums a constant over the rows has data that was not marked as such."""
+    shapes = lowering.shapes
+    if shapes.settled:
+        return
+    # Only where every parameter is listed are the other names known to be data.
+    for name in summand.walk() if lowering.keep_names and shapes.parameters else ():
+        unlisted = name.kind == "name" and shapes.parameters.isdisjoint({name.text, name.flat_name})
+        if unlisted and shapes.is_open(name.flat_name):
+            shapes.learn(name.flat_name, ROWS)
+    raise at.error("Nothing in this sum changes with the row. Index the data, as in km_i.")
+
+
+def _limit(lowering: "Lowering", node: Node) -> Callable[[Frame], Expr]:
+    value = lowering.value(node)
+
+    def limit(frame: Frame) -> Expr:
+        expr = sympy.nan if value.axes or value.free else meaning(value.entry(frame, ()), node)
+        if not expr.is_integer:
+            raise node.error("The limit of a sum must be a whole number or a size.")
+        return expr
+
+    return limit
 
 
 def along_axis(body: Tensor, slot: int, node: Node) -> Tensor:
@@ -97,7 +124,9 @@ def with_limits(lowering: "Lowering", node: Node) -> Tensor:
     if first.kind == last.kind == "number" and (axis != ROWS or _is_on_weights(summand, index)):
         return _written_out(lowering, node)
     from_zero = first.is_number(0)
-    if size.is_bare_name:
+    if axis == ROWS and from_zero and last.is_bare_name and _runs_one_over(lowering, last):
+        last = last.make("whole")
+    elif size.is_bare_name:
         shapes.count_with(size.text, axis, as_length=bool(short_of))
     if axis == ROWS and last.kind == "number" and not shapes.settled and last.text.isdigit():
         if first.is_number(1) and 0 < len(last.text) < 10 and int(last.text) > 0:
@@ -113,8 +142,8 @@ def with_limits(lowering: "Lowering", node: Node) -> Tensor:
         return _bound(
             body, index, axis, _whole(axis if everything else axis._replace(listed=0), index)
         )
-    low = lowering.whole_number(first)
-    high = None if last.kind == "whole" else lowering.whole_number(last)
+    low = _limit(lowering, first)
+    high = None if last.kind == "whole" else _limit(lowering, last)
 
     def span(frame: Frame, term: Term) -> Expr:
         start, stop = low(frame), high(frame) if high else frame.sizes[axis.kind]
@@ -129,6 +158,17 @@ def with_limits(lowering: "Lowering", node: Node) -> Tensor:
         return plus(*before, summed(term(inner, symbol), (symbol, start, stop)))
 
     return _bound(body, index, axis, span)
+
+
+def _runs_one_over(lowering: "Lowering", last: Node) -> bool:
+    """A cost that sums from 0 to n has n + 1 rows, though it is usually a slip for 1 to n."""
+    shapes, n = lowering.shapes, last.text
+    if not shapes.settled and n not in shapes.parameters:
+        slip = lowering.choices.likelier(
+            "rows", f"0 to {n} as {n} rows", f"0 to {n} as {n} + 1 rows", last.place
+        )
+        shapes.sizes[n], shapes.rows_from_zero = "rows" if slip else "last row", True
+    return shapes.rows_from_zero
 
 
 def _limits_text(node: Node) -> str:

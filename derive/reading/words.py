@@ -1,7 +1,7 @@
 """Decide which runs of letters are one name (`price`) and which are products (`mx_i`)."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -13,6 +13,8 @@ _KEYWORDS = frozenset({"axis", "ord", "True", "xs", "ys"})
 _LONGEST_PRODUCT = 24
 _STEM = re.compile(r"([A-Za-z]+)(\d*)")
 _ACCENTED = re.compile(r"([A-Za-z]|theta|beta)(\d*)(hat|bar|pred|mean|new|old)(i?)")
+# In w_1x_1 + ... + w_px_p, the p is an index.
+_DOTS = re.compile(r"\+\s*(?:\.\.\.|[…⋯]|\\[lc]?dots)")
 _BOUND_INDEX = re.compile(
     r"(?:sum|Sum|Σ|∑)(?:\\limits)?(?:\^\{?\w\}?)?_[{(]?\s*([a-z])(?![a-z])"
     r"|for ([a-z]) in|,\s*\(([a-z]),\s*\d|\b[xy]_\{?([tn])\b|\^\{\(([a-z])\)"
@@ -36,8 +38,10 @@ class Vocabulary:
     def including(self, names: Iterable[str]) -> "Vocabulary":
         return replace(self, names=self.names.union(names))
 
-    def with_indices_of(self, texts: Iterable[str]) -> "Vocabulary":
+    def with_indices_of(self, texts: Sequence[str]) -> "Vocabulary":
         found = {"".join(groups) for text in texts for groups in _BOUND_INDEX.findall(text)}
+        if any(_DOTS.search(text) for text in texts):
+            found |= set("dmnp")
         return replace(self, indices=self.indices | found)
 
 
@@ -47,6 +51,8 @@ def evident_names(tokens: list[Token]) -> set[str]:
     for number, token in enumerate(tokens):
         stem = _STEM.fullmatch(token.text) if token.kind in ("WORD", "NAME") else None
         if not stem or (number and tokens[number - 1].kind == "UNDER"):
+            continue
+        if token.text == "sigma" and [t.text for t in tokens[number + 1 : number + 2]] == ["("]:
             continue
         if token.kind == "NAME" or (len(stem[1]) == 1 and stem[1] not in "ijk"):
             found.add(stem[1])
@@ -78,6 +84,8 @@ def split_words(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
             in_subscript.pop()
         if token.kind == "NUMBER" and _takes_digits(previous, token, result):
             result += [token.then("UNDER"), token]
+        elif token[:2] == ("NAME", "theta") and _is_label(previous, token, vocabulary):
+            result += [token.then("UNDER"), token]
         elif token.kind == "FUNCTION" and (in_subscript[-1] or previous.kind == "UNDER"):
             result.append(token._replace(kind="NAME"))
         elif token.kind != "WORD":
@@ -91,6 +99,11 @@ def split_words(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
             pieces = splitter.exponent(token) if exponent else splitter.product(token)
             result += [pieces[0]._replace(spaced=token.spaced), *pieces[1:]]
     return result
+
+
+def _is_label(previous: Token, theta: Token, vocabulary: Vocabulary) -> bool:
+    """hθ(x) is h_θ(x), with its subscript lost in copying."""
+    return previous.kind == "NAME" and previous.text in vocabulary.functions and not theta.spaced
 
 
 def _takes_digits(previous: Token, number: Token, before: list[Token]) -> bool:
