@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar
 from functools import cache
 from typing import Any
 
@@ -15,7 +16,11 @@ from gradproof.numeric.rows import Result
 
 # BLAS has one thread count for the whole process, so passes take turns with it. Each pass fills
 # every core, so little is lost.
-_TURN = threading.RLock()
+_TURN = threading.Lock()
+_CORES: ContextVar[int | None] = ContextVar("cores", default=None)
+# NumPy gathers rows shorter than its buffer into that buffer, which doubles the cost of
+# broadcasting over a block.
+_BUFFER_NUMBERS = 256
 _BLOCKS_PER_THREAD = 4
 
 
@@ -25,12 +30,24 @@ def _blas() -> Any:
 
 
 @contextmanager
-def _cores() -> Iterator[int]:
-    """Take over as many cores as the caller has allowed BLAS."""
+def blas_on_one_thread() -> Iterator[int]:
+    """Take over the cores that the caller has allowed BLAS, and give their number.
+
+    Hold this across passes with matrix work between them. After a threaded call, BLAS's own
+    workers spin for a while, and would take cores from the next pass.
+    """
+    if (cores := _CORES.get()) is not None:
+        yield cores
+        return
     with _TURN:
         allowed = [library.num_threads for library in _blas().lib_controllers]
-        with _blas().limit(limits=1):
-            yield min(allowed, default=os.cpu_count() or 1)
+        cores = min(allowed, default=os.cpu_count() or 1)
+        token = _CORES.set(cores)
+        try:
+            with _blas().limit(limits=1):
+                yield cores
+        finally:
+            _CORES.reset(token)
 
 
 def map_blocks(
@@ -44,12 +61,13 @@ def map_blocks(
 
     def quietly(run: list[slice]) -> list[Result]:
         with np.errstate(all="ignore"):
+            np.setbufsize(_BUFFER_NUMBERS)
             return walk(run)
 
     blocks = [slice(row, min(row + block_rows, rows)) for row in range(0, rows, block_rows)]
     if len(blocks) < 2 * _BLOCKS_PER_THREAD:
         return quietly(blocks)
-    with _cores() as cores:
+    with blas_on_one_thread() as cores:
         threads = min(cores, len(blocks) // _BLOCKS_PER_THREAD)
         edges = [len(blocks) * thread // threads for thread in range(threads + 1)]
         first, *others = (blocks[edges[k] : edges[k + 1]] for k in range(threads))

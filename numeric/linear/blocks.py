@@ -1,6 +1,6 @@
 """A chunk as cache-sized blocks of float64, whatever its own types and layout."""
 
-from typing import NamedTuple
+from collections.abc import Callable
 
 import numpy as np
 
@@ -9,31 +9,17 @@ from gradproof.numeric.rows import Chunk, Floats
 _BLOCK_NUMBERS = 50_000
 # Wide blocks need enough rows for BLAS to run at speed. Long ones weaken the error bound.
 _FEWEST_ROWS, _MOST_ROWS = 512, 16_384
+STRIP_ROWS = 128
 
 
-class Blocks(NamedTuple):
+class Blocks:
     """Each block holds 1, the inputs and the target, with every column contiguous."""
 
-    chunk: Chunk
-    width: int
-    rows: int
-    """The rows in each block but the last."""
-    shift: Floats
-    shifted_span: slice | None = None
-
-    @classmethod
-    def of(cls, chunk: Chunk, width: int) -> "Blocks":
-        rows = min(max(_BLOCK_NUMBERS // width // 16 * 16, _FEWEST_ROWS), _MOST_ROWS)
-        return cls(chunk, width, min(rows, len(chunk)), np.zeros(width))
-
-    @property
-    def count(self) -> int:  # type: ignore[override]
-        return -(-len(self.chunk) // self.rows)
-
-    def shifted(self, shift: Floats) -> "Blocks":
-        (moved,) = shift.nonzero()
-        span = slice(moved[0], moved[-1] + 1) if len(moved) else None
-        return self._replace(shift=shift, shifted_span=span)
+    def __init__(self, chunk: Chunk, width: int):
+        self.chunk, self.width = chunk, width
+        rows = max(_BLOCK_NUMBERS // width // STRIP_ROWS * STRIP_ROWS, _FEWEST_ROWS)
+        self.rows = min(rows, _MOST_ROWS, len(chunk))
+        self.count = -(-len(chunk) // self.rows)
 
     def buffer(self) -> Floats:
         return np.empty(self.width * self.rows)
@@ -41,11 +27,15 @@ class Blocks(NamedTuple):
     def shaped(self, rows: slice, buffer: Floats) -> Floats:
         return buffer[: self.width * (rows.stop - rows.start)].reshape(self.width, -1)
 
-    def whole(self) -> Floats:
-        return self.load(slice(0, len(self.chunk)), np.empty(self.width * len(self.chunk)))
-
     def load(self, rows: slice, buffer: Floats) -> Floats:
-        columns, inputs = self.shaped(rows, buffer), self.chunk.inputs
+        return self._fill(self.shaped(rows, buffer), rows)
+
+    def copy(self, rows: slice) -> Floats:
+        """Any rows, as a block with memory of its own."""
+        return self._fill(np.empty((self.width, len(self.chunk.target[rows]))), rows)
+
+    def _fill(self, columns: Floats, rows: slice) -> Floats:
+        inputs = self.chunk.inputs
         columns[0] = 1.0
         if isinstance(inputs, tuple):
             for index, column in enumerate(inputs, start=1):
@@ -55,10 +45,21 @@ class Blocks(NamedTuple):
         columns[-1] = self.chunk.target[rows]
         return columns
 
-    def subtract_shift(self, columns: Floats) -> None:
-        if (span := self.shifted_span) is not None:
-            columns[span] -= self.shift[span, None]
-
     def weight(self, rows: slice) -> Floats | None:
         weight = self.chunk.weight
         return None if weight is None else np.ascontiguousarray(weight[rows], dtype=np.float64)
+
+
+def subtracter(shift: Floats) -> Callable[[Floats], None]:
+    """A function that shifts a block in place, skipping unshifted columns at either end."""
+    (moved,) = shift.nonzero()
+    if not len(moved):
+        return lambda columns: None
+    span = slice(moved[0], moved[-1] + 1)
+    amounts = shift[span, None]
+
+    def subtract(columns: Floats) -> None:
+        shifted = columns[span]
+        shifted -= amounts
+
+    return subtract

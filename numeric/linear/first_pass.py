@@ -3,12 +3,13 @@
 docs/proof.md gives the argument under "The fast path".
 """
 
+from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
-from gradproof.numeric.linear.blocks import Blocks
+from gradproof.numeric.linear.blocks import Blocks, subtracter
 from gradproof.numeric.linear.equations import (
     LARGEST,
     SLACK,
@@ -47,59 +48,51 @@ class _Sums(NamedTuple):
 
 def two_pass_equations(problem: Problem, chunk: Chunk, *, intercept: bool) -> Equations:
     """Make the first pass. Each call of the result's `residual` makes a second."""
-    blocks = Blocks.of(chunk, len(problem.inputs) + 2)
-    if intercept and len(chunk) > _SAMPLE_ROWS:
-        sample = Blocks.of(chunk[:: len(chunk) // _SAMPLE_ROWS], blocks.width).whole()
-        blocks = blocks.shifted(_shift_for(sample.min(axis=1), sample.max(axis=1)))
-    sums = _first_pass(blocks)
-    peak = np.maximum(sums.high - blocks.shift, blocks.shift - sums.low)
-    if not peak.max() <= LARGEST:
+    blocks = Blocks(chunk, len(problem.inputs) + 2)
+    shift = _shift_for(blocks) if intercept else np.zeros(blocks.width)
+    sums = _first_pass(blocks, shift)
+    size = np.maximum(sums.high, -sums.low)
+    if not size.max() <= LARGEST:
         chunk.require_finite(problem.inputs, problem.target)
         raise NeedsPrecisionError("the data is too large for float64 sums")
-    if intercept and (len(chunk) <= _SAMPLE_ROWS or not _shifts_exactly(blocks.shift, sums)):
-        shift = _shift_for(sums.low, sums.high)
-        if (shift != blocks.shift).any():
-            blocks = blocks.shifted(shift)
-            sums = _first_pass(blocks)
-            peak = np.maximum(sums.high - shift, shift - sums.low)
+    peak = np.maximum(sums.high - shift, shift - sums.low)
     norms = np.sqrt(sums.gram.diagonal())
     require_float_range(norms[peak > 0])
-    # Each entry is a dot product over one block, then a sum over blocks. Weighting both factors
-    # by √w adds four roundings.
-    gram_error = SLACK * UNIT_ROUNDOFF * (blocks.rows + blocks.count + 4)
+    # Each entry is a dot product over one block, then a sum over blocks. Shifting both factors
+    # and weighting them by √w adds six roundings.
+    gram_error = SLACK * UNIT_ROUNDOFF * (blocks.rows + blocks.count + 6)
     survey = Survey(len(chunk), sums.low[1:], sums.high[1:], storage_rounding(chunk))
-    second_pass = SecondPass.after(blocks, norms, peak, np.sqrt(sums.block_squares))
-    return Equations(sums.gram, gram_error, blocks.shift, survey, second_pass)
+    second_pass = SecondPass(blocks, shift, norms, np.sqrt(sums.block_squares), peak, size)
+    return Equations(sums.gram, gram_error, shift, survey, second_pass)
 
 
-def _shift_for(low: Floats, high: Floats) -> Floats:
-    """The middle of each column that lies far from zero, and zero for the others."""
-    with np.errstate(all="ignore"):
-        middle = (low + high) / 2
-        shift = np.where(high - low <= np.abs(middle) / 2, middle, 0.0)
+def _shift_for(blocks: Blocks) -> Floats:
+    """A typical value of each column that a sample shows to lie far from zero, or else zero."""
+    sample = blocks.copy(slice(0, None, len(blocks.chunk) // _SAMPLE_ROWS + 1))
+    sample.sort(axis=1)
+    middle = sample[:, sample.shape[1] // 2]
+    shift: Floats = middle * (sample[:, -1] - sample[:, 0] < np.abs(middle))
     shift[0] = 0.0
     return shift
 
 
-def _shifts_exactly(shift: Floats, sums: _Sums) -> bool:
-    """Sterbenz's lemma: x − c is exact when x lies between c/2 and 2c."""
-    half, double = shift / 2, shift * 2
-    inside = (np.minimum(half, double) <= sums.low) & (sums.high <= np.maximum(half, double))
-    return bool((inside | (shift == 0)).all())
+def _first_pass(blocks: Blocks, shift: Floats) -> _Sums:
+    subtract_shift = subtracter(shift)
 
-
-def _first_pass(blocks: Blocks) -> _Sums:
     def walk(run: list[slice]) -> list[_Sums]:
         buffer = blocks.buffer()
-        return [reduce(_Sums.merge, (_block_sums(blocks, rows, buffer) for rows in run))]
+        sums = (_block_sums(blocks, rows, buffer, subtract_shift) for rows in run)
+        return [reduce(_Sums.merge, sums)]
 
     return reduce(_Sums.merge, map_blocks(walk, len(blocks.chunk), blocks.rows))
 
 
-def _block_sums(blocks: Blocks, rows: slice, buffer: Floats) -> _Sums:
+def _block_sums(
+    blocks: Blocks, rows: slice, buffer: Floats, subtract_shift: Callable[[Floats], None]
+) -> _Sums:
     columns = blocks.load(rows, buffer)
     low, high = np.minimum.reduce(columns, axis=1), np.maximum.reduce(columns, axis=1)
-    blocks.subtract_shift(columns)
+    subtract_shift(columns)
     weight = blocks.weight(rows)
     if weight is None:
         gram = _gram(columns)

@@ -5,13 +5,12 @@ so only products with a tail are rounded. docs/proof.md derives the bound under 
 """
 
 import math
-from fractions import Fraction
 from typing import NamedTuple
 
 import numpy as np
 
 from gradproof.numeric.balls.double_doubles import two_product
-from gradproof.numeric.linear.blocks import Blocks
+from gradproof.numeric.linear.blocks import STRIP_ROWS, Blocks, subtracter
 from gradproof.numeric.linear.equations import (
     LARGEST,
     SLACK,
@@ -26,8 +25,9 @@ from gradproof.numeric.threads import map_blocks
 # The dot product of two vectors whose norms are at most this many units of their grids is under
 # 2⁵³ units, by Cauchy–Schwarz. So is each partial sum: it is exact in any order.
 _HEAD_UNITS = 1.4 * 2.0**26
-# Adding and then subtracting this many units rounds a number to a whole unit.
-_ROUNDER = 1.5 * 2.0**52
+# Adding and then subtracting this many units rounds a number to a whole unit, if it is no
+# larger than the second number of units.
+_ROUNDER, _ROUNDABLE_UNITS = 1.5 * 2.0**52, 2.0**51
 # Added to sizes and bounds, this covers every underflow within the range that the pass accepts.
 _FLOOR = 2.0**-400
 _LARGEST_SUM = 2.0**300
@@ -45,28 +45,39 @@ class _BlockSums(NamedTuple):
     """‖tail of Wr‖²."""
 
 
-class SecondPass(NamedTuple):
-    blocks: Blocks
-    norms: Floats
-    """‖√W z‖ for each shifted column z."""
-    peak: Floats
-    """The largest size of each shifted column."""
-    block_norms: Floats
-    """The largest norm of each shifted column within a block."""
-    unit: Floats
-    """The grid of each column's head."""
+class SecondPass:
+    """Call it with a combination of the unshifted columns."""
 
-    @classmethod
-    def after(cls, blocks: Blocks, norms: Floats, peak: Floats, largest: Floats) -> "SecondPass":
+    def __init__(
+        self,
+        blocks: Blocks,
+        shift: Floats,
+        norms: Floats,
+        block_norms: Floats,
+        peak: Floats,
+        size: Floats,
+    ):
+        """For each shifted column z: ‖√W z‖, its largest norm in a block, and its largest entry.
+
+        `size` is the largest entry before shifting.
+        """
         weight = blocks.chunk.weight
         if weight is not None and not float(weight.max()) <= _LARGEST_WEIGHT:
             raise NeedsPrecisionError("the weights are too large for float64 sums")
-        unit = np.ldexp(1.0, np.frexp((largest + _FLOOR) / _HEAD_UNITS)[1])
-        return cls(blocks, norms, peak, largest, unit)
+        self.blocks, self.norms, self.block_norms, self.peak = blocks, norms, block_norms, peak
+        finest = np.maximum((block_norms + _FLOOR) / _HEAD_UNITS, size / _ROUNDABLE_UNITS)
+        self.unit = np.ldexp(1.0, np.frexp(finest)[1])
+        rounder = self.unit * _ROUNDER
+        self.rounder = rounder[:, None]
+        # A shift on the grid comes off a head exactly. The nudge to get it there is undone later.
+        self.shift = (shift + rounder) - rounder
+        self.nudge = self.shift - shift
+        self.shifted = bool(np.count_nonzero(shift))
+        self.subtract_shift = subtracter(self.shift)
 
     def __call__(self, coefficients: Floats) -> Residual:
         blocks, unit = self.blocks, self.unit
-        shifted, leftover = _for_shifted_columns(coefficients, blocks)
+        shifted, leftover = self._for_shifted_columns(coefficients)
         sizes = np.abs(shifted)
         # No row's sum of head·head products can pass twice this.
         largest_sum = float(sizes.dot(self.peak + unit))
@@ -79,47 +90,61 @@ class SecondPass(NamedTuple):
 
         def walk(run: list[slice]) -> list[_BlockSums]:
             buffers = blocks.buffer(), blocks.buffer()
-            rounder = (_ROUNDER * unit)[:, None]
-            return [self._block(rows, buffers, rounder, shifted, head, tail) for rows in run]
+            return [self._block(rows, buffers, shifted, head, tail) for rows in run]
 
         sums = _total(map_blocks(walk, len(blocks.chunk), blocks.rows))
         products = sums.exact + sums.rounded
 
-        # The weighted norm of r's rounded part, and then of the error in r.
-        column_tails = unit * (self.norms[0] / 2)
-        rounded_part = float(sizes.dot(column_tails) + np.abs(tail).dot(self.norms + column_tails))
-        rounded_part += abs(leftover) * float(self.norms[0])
-        residual_norm = math.sqrt(abs(sums.squares))
+        # The weighted norm of r's rounded part, and then of the error in r. A column's tail and
+        # its nudge are each at most half a unit.
+        weighted_tail = unit * (self.norms[0] / 2)
+        norms = self.norms + 2 * weighted_tail
+        rounded_part = float(sizes.dot(weighted_tail) + np.abs(tail).dot(norms))
+        rounded_part += abs(leftover) * float(norms[0])
         residual_error = _FLOOR + UNIT_ROUNDOFF * (
-            (blocks.width + 8) * rounded_part + 4 * UNIT_ROUNDOFF * residual_norm
+            (blocks.width + 8) * rounded_part + 4 * UNIT_ROUNDOFF * math.sqrt(abs(sums.squares))
         )
         # The two products with a tail: column head by tail of Wr, and column tail by Wr.
         column_tail = unit * (math.sqrt(len(blocks.chunk)) / 2)
-        column_head = self.block_norms * math.sqrt(blocks.count) + column_tail
-        depth = UNIT_ROUNDOFF * (blocks.rows + blocks.count + 4)
-        radius = SLACK * (
-            self.norms * residual_error
+        column_head = self.block_norms * math.sqrt(blocks.count) + 2 * column_tail
+        depth = UNIT_ROUNDOFF * (min(blocks.rows, STRIP_ROWS) + blocks.rows // STRIP_ROWS + 5)
+        radius = (
+            norms * residual_error
             + column_head * (depth * (math.sqrt(sums.tail_squares) + _FLOOR))
             + column_tail * (depth * (math.sqrt(sums.weighted_squares) + _FLOOR))
-            + np.abs(products) * UNIT_ROUNDOFF
+            + np.abs(products) * (2 * UNIT_ROUNDOFF)
         )
-        return Residual(products, radius, sums.squares, residual_error**2)
+        if self.shifted:
+            radius += np.abs(self.nudge) * (2 * radius[0])
+            products = products + self.nudge * products[0]
+        return Residual(products, SLACK * radius, sums.squares, residual_error**2)
+
+    def _for_shifted_columns(self, coefficients: Floats) -> tuple[Floats, float]:
+        """The same combination of the shifted columns, and what its constant lost in rounding."""
+        if not self.shifted:
+            return coefficients, 0.0
+        if not np.abs(coefficients).max() <= _LARGEST_SUM:
+            raise NeedsPrecisionError("the parameters are too large for float64 sums")
+        high, low = two_product(self.shift, coefficients)
+        constant = [coefficients[0], *high.tolist(), *low.tolist()]
+        shifted = coefficients.copy()
+        shifted[0] = math.fsum(constant)
+        return shifted, math.fsum([*constant, -shifted[0]])
 
     def _block(
         self,
         rows: slice,
         buffers: tuple[Floats, Floats],
-        rounder: Floats,
         coefficients: Floats,
         coefficient_head: Floats,
         coefficient_tail: Floats,
     ) -> _BlockSums:
         blocks = self.blocks
         tails = blocks.load(rows, buffers[0])
-        blocks.subtract_shift(tails)
-        heads = np.add(tails, rounder, out=blocks.shaped(rows, buffers[1]))
-        heads -= rounder
+        heads = np.add(tails, self.rounder, out=blocks.shaped(rows, buffers[1]))
+        heads -= self.rounder
         tails -= heads
+        self.subtract_shift(heads)
 
         exact = coefficient_head.dot(heads)
         small = coefficient_tail.dot(heads)
@@ -141,7 +166,7 @@ class SecondPass(NamedTuple):
         weighted_squares = weighted.dot(weighted)
         return _BlockSums(
             heads.dot(head),
-            heads.dot(small) + tails.dot(weighted),
+            _in_strips(heads, small) + _in_strips(tails, weighted),
             weighted_squares if weight is None else weighted.dot(residual),
             weighted_squares,
             small.dot(small),
@@ -152,27 +177,23 @@ def _power_above(size: float) -> float:
     return math.ldexp(1.0, math.frexp(size)[1])
 
 
-def _for_shifted_columns(coefficients: Floats, blocks: Blocks) -> tuple[Floats, float]:
-    """The same combination of the shifted columns, and what its constant lost in rounding."""
-    if blocks.shifted_span is None:
-        return coefficients, 0.0
-    if not np.abs(coefficients).max() <= _LARGEST_SUM:
-        raise NeedsPrecisionError("the parameters are too large for float64 sums")
-    constant = Fraction(coefficients[0]) + sum(
-        Fraction(shift) * Fraction(coefficient)
-        for shift, coefficient in zip(blocks.shift.tolist(), coefficients.tolist(), strict=True)
-        if shift
-    )
-    shifted = coefficients.copy()
-    shifted[0] = float(constant)
-    return shifted, float(constant - Fraction(shifted[0]))
+def _in_strips(columns: Floats, vector: Floats) -> Floats:
+    """columns @ vector, summed a strip at a time: the error bound grows with a sum's length."""
+    strips, spare = divmod(len(vector), STRIP_ROWS)
+    if not strips:
+        short: Floats = columns.dot(vector)
+        return short
+    whole = len(vector) - spare
+    stacked = columns[:, :whole].reshape(len(columns), strips, STRIP_ROWS).transpose(1, 0, 2)
+    products = np.matmul(stacked, vector[:whole].reshape(strips, STRIP_ROWS, 1))
+    total: Floats = np.add.reduce(products)[:, 0]
+    return total + columns[:, whole:].dot(vector[whole:]) if spare else total
 
 
 def _total(sums: list[_BlockSums]) -> _BlockSums:
-    """Add the blocks' sums. The exact ones cancel, so they are added without error."""
+    """Add the blocks' sums. Their products cancel, so those are added with a single rounding."""
     if len(sums) == 1:
         return sums[0]
     exact, rounded, *squares = zip(*sums, strict=True)
-    columns = np.array([*exact, np.sum(rounded, axis=0)]).T.tolist()
-    products = np.array([math.fsum(column) for column in columns])
+    products = np.array([math.fsum(column) for column in np.array(exact + rounded).T.tolist()])
     return _BlockSums(products, np.zeros_like(products), *map(sum, squares))

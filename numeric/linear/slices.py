@@ -4,11 +4,11 @@ docs/proof.md derives the bound under "Sliced moments".
 """
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import reduce
 
 import numpy as np
+import sympy
 from flint import fmpq
 from numpy.typing import NDArray
 
@@ -16,6 +16,8 @@ from gradproof.derive.errors import InputError
 from gradproof.derive.printing import text, textbook
 from gradproof.numeric.balls import Ball, enclose
 from gradproof.numeric.balls.double_doubles import two_product
+from gradproof.numeric.descent import Vector
+from gradproof.numeric.linear.blocks import Blocks
 from gradproof.numeric.linear.equations import NeedsPrecisionError, Survey, storage_rounding
 from gradproof.numeric.linear.moments import Exponents, Moments, Truncation
 from gradproof.numeric.linear.terms import Terms
@@ -32,61 +34,79 @@ _NARROW, _NARROW_ROWS, _WIDE_ROWS = 12, 8192, 2048
 def sliced_moments(terms: Terms, names: tuple[str, ...], bits: int, chunk: Chunk) -> Moments:
     """The chunk's moments, with each column good to `bits`. `names` are the inputs and target."""
     block_rows = _NARROW_ROWS if terms.width <= _NARROW else _WIDE_ROWS
+    blocks = Blocks(chunk, len(names) + 1)
+    survey = _survey(blocks, names)
+    # Scaled by these powers of two, each weight is under 1, and each part and radius under 1/2.
+    heaviest = 0 if chunk.weight is None else int(_exponents(np.float64(chunk.weight.max())))
+    known_size = None
+    if terms.formulas is None:
+        known_size = _exponents(np.append(1.0, np.maximum(survey.high, -survey.low))) + 1
 
-    def walk(run: list[slice]) -> list[Moments]:
+    def walk(run: list[slice]) -> list[_Sum]:
         sums: list[_Sum] = []
         for rows in run:
-            block = chunk[rows]
-            raw = np.array([*block.columns, block.target], dtype=np.float64)
-            survey = Survey(len(block), raw.min(axis=1), raw.max(axis=1), storage_rounding(block))
-            if not (np.isfinite(survey.low).all() and np.isfinite(survey.high).all()):
-                chunk.require_finite(names[:-1], names[-1])
-                raise InputError("The data holds a number too large for float64. Rescale it.")
-            parts, radius = _columns(terms, dict(zip(names, raw, strict=True)), raw, bits)
-            weight = None if block.weight is None else block.weight.astype(np.float64)
-            # Scaled by these powers of two, every part and radius is under 1/2, each weight under 1.
-            size = _exponents(np.maximum(np.abs(parts).max(axis=(0, 2)), radius)) + 1
-            heaviest = 0 if weight is None else int(_exponents(weight.max()))
-            scales = _Scales(size, heaviest, _slice_bits(block_rows, len(parts), weight))
-            if not sums or not sums[-1].scales.covers(scales):
-                sums.append(_Sum(scales.with_room(sums[-1].scales if sums else scales), survey))
-            else:
-                sums[-1].survey = sums[-1].survey.merge(survey)
+            parts, radius = _columns(terms, names, blocks.copy(rows), bits)
+            weight = blocks.weight(rows)
+            size = known_size
+            if size is None:
+                size = _exponents(np.maximum(np.abs(parts).max(axis=(0, 2)), radius)) + 1
+            step = _slice_bits(block_rows, len(parts), weight)
+            if not sums:
+                sums.append(_Sum(size, heaviest, step))
+            elif (size > sums[-1].size).any() or step < sums[-1].step:
+                # The extra bit is room that later blocks will seldom outgrow.
+                sums.append(_Sum(np.maximum(size + 1, sums[-1].size), heaviest, step))
             sums[-1].add(parts, radius, weight, bits)
-        return [total.moments() for total in sums]
+        return sums
 
-    return reduce(Moments.merge, map_blocks(walk, len(chunk), block_rows))
+    sums = map_blocks(walk, len(chunk), block_rows)
+    truncation = reduce(Truncation.merge, (part.truncation() for part in sums))
+    return Moments(reduce(np.add, (part.rationals() for part in sums)), truncation, survey)
 
 
-def _columns(
-    terms: Terms, values: dict[str, Floats], raw: Floats, bits: int
-) -> tuple[Floats, Floats]:
+def _survey(blocks: Blocks, names: tuple[str, ...]) -> Survey:
+    def walk(run: list[slice]) -> list[Survey]:
+        buffer = blocks.buffer()
+        raws = (blocks.load(rows, buffer)[1:] for rows in run)
+        return [Survey(raw.shape[1], raw.min(axis=1), raw.max(axis=1), rounding) for raw in raws]
+
+    chunk = blocks.chunk
+    rounding = storage_rounding(chunk)
+    survey = reduce(Survey.merge, map_blocks(walk, len(chunk), blocks.rows))
+    if not np.isfinite([survey.low, survey.high]).all():
+        chunk.require_finite(names[:-1], names[-1])
+        raise InputError("The data holds a number too large for float64. Rescale it.")
+    return survey
+
+
+def _columns(terms: Terms, names: tuple[str, ...], raw: Floats, bits: int) -> tuple[Floats, Floats]:
     """Z as parts × columns × rows. The parts add up to within each column's radius of it."""
-    balls: Sequence[Ball] = (
-        [Ball((column,), 0.0) for column in raw]
-        if terms.formulas is None
-        else enclose(terms.formulas, values, bits)
-    )
-    parts = np.zeros((max(len(ball.parts) for ball in balls), terms.width, raw.shape[1]))
     radius = np.zeros(terms.width)
+    if terms.formulas is None:
+        return raw[None], radius
+    values = dict(zip(names, raw[1:], strict=True))
+    balls = enclose(terms.formulas, values, bits)
+    parts = np.zeros((max(len(ball.parts) for ball in balls), terms.width, raw.shape[1]))
     parts[0, 0] = 1.0
-    for column, ball in enumerate(balls, start=1):
+    for column, (formula, ball) in enumerate(zip(terms.formulas, balls, strict=True), start=1):
+        if not (finite := _finite(ball)).all():
+            row = int(finite.argmin())
+            _refuse(formula, {name: values[name][row : row + 1] for name in names})
         parts[: len(ball.parts), column] = ball.parts
         radius[column] = np.max(ball.radius)
-    if terms.formulas is not None:
-        for formula, ball in zip(terms.formulas, balls, strict=True):
-            finite = np.isfinite(sum(ball.parts) + ball.radius)
-            if not finite.all():
-                row = int(finite.argmin())
-                _refuse(formula, {name: column[row : row + 1] for name, column in values.items()})
     return parts, radius
 
 
-def _refuse(formula: object, row: dict[str, Floats]) -> None:
+def _finite(ball: Ball) -> NDArray[np.bool_]:
+    finite: NDArray[np.bool_] = np.isfinite(sum(ball.parts, ball.radius))
+    return finite
+
+
+def _refuse(formula: sympy.Expr, row: dict[str, Floats]) -> None:
     (ball,) = enclose([formula], row, MOST_BITS)
-    if np.isfinite(sum(ball.parts) + ball.radius).all():
+    if _finite(ball).all():
         raise NeedsPrecisionError("a term is too close to the edge of its domain")
-    used = sorted(symbol.name for symbol in formula.free_symbols)  # type: ignore[attr-defined]
+    used = sorted(symbol.name for symbol in formula.free_symbols)
     place = " and ".join(f"{name} = {row[name][0]:g}" for name in used)
     raise InputError(
         f"{text(textbook(formula))} is undefined, or too large for float64"
@@ -106,51 +126,36 @@ def _slice_bits(rows: int, parts: int, weight: Floats | None) -> int:
     return (55 - math.ceil(math.log2(products))) // 2
 
 
-@dataclass(frozen=True)
-class _Scales:
-    size: Exponents
-    weight: int
-    slice_bits: int
-
-    def covers(self, other: "_Scales") -> bool:
-        fits = (self.size >= other.size).all() and self.weight >= other.weight
-        return bool(fits and self.slice_bits <= other.slice_bits)
-
-    def with_room(self, earlier: "_Scales") -> "_Scales":
-        """Scales that later blocks will seldom outgrow."""
-        size = np.maximum(self.size + 2, earlier.size)
-        return _Scales(size, max(self.weight, earlier.weight), self.slice_bits)
-
-
 @dataclass
 class _Sum:
-    """The moments of blocks that share their scales, as digits in base 2^slice_bits."""
+    """The moments of blocks that share their scales, as digits in base 2^step."""
 
-    scales: _Scales
-    survey: Survey
+    size: Exponents
+    heaviest: int
+    step: int
     digits: list[NDArray[np.int64]] = field(default_factory=list)
-    """Digit d counts units of 2^−((d + 1)·slice_bits)."""
+    """Digit d counts units of 2^−((d + 1)·step)."""
     error: Floats | float = 0.0
     most_parts: int = 1
 
     def add(self, parts: Floats, radius: Floats, weight: Floats | None, bits: int) -> None:
-        scales, step = self.scales, self.scales.slice_bits
-        scaled = np.ldexp(parts, (-scales.size).astype(np.int32)[:, None], out=parts)
+        step = self.step
+        scaled = np.ldexp(parts, (-self.size).astype(np.int32)[:, None], out=parts)
         if weight is None:
             right, cut = _cut(scaled, step, bits)
             left = right
         else:
-            weighted = np.concatenate(two_product(np.ldexp(weight, -scales.weight), scaled))
+            weighted = np.concatenate(two_product(np.ldexp(weight, -self.heaviest), scaled))
             (left, left_cut), (right, cut) = _cut(weighted, step, bits), _cut(scaled, step, bits)
             cut = np.maximum(cut, left_cut)
-        self.error = np.maximum(self.error, cut + np.ldexp(radius, -scales.size) + _UNDERFLOW)
+        self.error = np.maximum(self.error, cut + np.ldexp(radius, -self.size) + _UNDERFLOW)
         self.most_parts = max(self.most_parts, len(parts))
 
         width = parts.shape[1]
         while len(self.digits) < len(left) + len(right):
             self.digits.append(np.zeros((width, width), np.int64))
         for s, left_slice in enumerate(left):
-            # Unweighted, pair (t, s) is the transpose of pair (s, t), which `moments` adds back.
+            # Unweighted, pair (t, s) is the transpose of pair (s, t), which `rationals` adds back.
             for t in range(s if weight is None else 0, len(right)):
                 product = left_slice.dot(right[t].T).astype(np.int64)
                 if weight is None and t > s:
@@ -158,19 +163,19 @@ class _Sum:
                 self.digits[s + t + 1] += product & ((1 << step) - 1)
                 self.digits[s + t] += product >> step
 
-    def moments(self) -> Moments:
-        scales, step = self.scales, self.scales.slice_bits
-        whole = reduce(
-            lambda total, digit: (total << step) + digit, (d.astype(object) for d in self.digits)
-        )
-        size = np.array([fmpq(2) ** int(exponent) for exponent in scales.size], dtype=object)
-        unit = fmpq(2) ** (scales.weight - step * len(self.digits) - 1)
-        sums = (whole + whole.T) * np.outer(size * unit, size)
+    def rationals(self) -> Vector:
+        whole = np.zeros(self.digits[0].shape, object)
+        for digit in self.digits:
+            whole = (whole << self.step) + (digit + digit.T).astype(object)
+        size = np.array([fmpq(2) ** int(exponent) for exponent in self.size], dtype=object)
+        unit = fmpq(2) ** (self.heaviest - self.step * len(self.digits) - 1)
+        sums: Vector = whole * np.outer(size * unit, size)
+        return sums
+
+    def truncation(self) -> Truncation:
         # One more bit covers the roundings in forming the error.
         error = _exponents(np.asarray(self.error) * (self.most_parts + 1)) + 1
-        return Moments(
-            sums, Truncation(error + scales.size, scales.size, scales.weight), self.survey
-        )
+        return Truncation(error + self.size, self.size, self.heaviest)
 
 
 def _cut(parts: Floats, step: int, bits: int) -> tuple[list[Floats], Floats]:

@@ -1,7 +1,7 @@
 """Solve a linear problem, raising the precision until the certificate is tight."""
 
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 
 import numpy as np
@@ -20,8 +20,11 @@ from gradproof.numeric.linear.terms import Terms, terms_of
 from gradproof.numeric.linear.write_up import solution_of
 from gradproof.numeric.problem import Problem, Settings
 from gradproof.numeric.solution import TIGHT_TOLERANCE, Bounds, Solution
+from gradproof.numeric.threads import blas_on_one_thread
 
 _COLUMN_BITS = (106, 424, MOST_BITS)
+# BLAS starts its own threads for matrices wider than about this.
+_THREADED_WIDTH = 32
 
 
 def solve(problem: Problem, settings: Settings, *, moments: Moments | None = None) -> Solution:
@@ -40,7 +43,8 @@ def solve(problem: Problem, settings: Settings, *, moments: Moments | None = Non
 
     with np.errstate(all="ignore"):
         if moments is None and whole is not None and terms.formulas is None and not problem.exact:
-            with suppress(NeedsPrecisionError):
+            wide = terms.width > _THREADED_WIDTH
+            with suppress(NeedsPrecisionError), blas_on_one_thread() if wide else nullcontext():
                 return using(two_pass_equations(problem, whole, intercept=intercept))
         reread = moments is None
         for bits in _COLUMN_BITS:
