@@ -37,9 +37,9 @@ def readings(cell: str) -> dict[str, float]:
     if parts is None or (seconds := _seconds(parts)) is None:
         return {}
     first, mark, second, third = parts.group(1, 2, 3, 4)
+    days: dict[str, int | None]
     if third is None:
-        day = _first_of_month(first, mark, second)
-        days = dict.fromkeys(DATE_ORDERS, day)
+        days = dict.fromkeys(DATE_ORDERS, _first_of_month(first, mark, second))
     elif len(first) == 4 and first.isdigit():
         days = dict.fromkeys(DATE_ORDERS, _day(first, second, third))
     elif first.isalpha():

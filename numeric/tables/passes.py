@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any, Generic, Protocol
+from itertools import chain
+from typing import Generic, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from gradproof.numeric.tables.table import Table
 from gradproof.numeric.tables.tally import Sample, Tally
 
 WHOLE_BYTES = 80_000_000
+CHUNK_BYTES = 24_000_000
 
 
 @dataclass(frozen=True)
@@ -55,42 +57,47 @@ class Walk(Protocol):
     def run(self, assembly: Assembly, job: Job[Result]) -> Summary[Result]: ...
 
 
+class _Part(NamedTuple):
+    chunk: Chunk
+    tally: Tally
+    share: float
+    """How much of the table has been read by the end of this part."""
+
+
 class LocalWalk:
     """Reads a table in this process."""
 
     def __init__(self, table: Table, target: object, weight: object) -> None:
         self._table = table
         self._apart = {TARGET: target, WEIGHT: weight}
-        self._begun: Iterator[tuple[Chunk, Tally, float]] | None = None
+        self._begun: Iterator[_Part] | None = None
 
     def run(self, assembly: Assembly, job: Job[Result]) -> Summary[Result]:
-        chunks, self._begun = self._begun or self._chunks(assembly), None
+        parts, self._begun = self._begun or self._parts(assembly), None
         summary: Summary[Result] = Summary(Tally())
         with progress("Reading") as report:
-            for chunk, tally, share in chunks:
-                summary = job.join(summary, job.run(chunk, tally))
-                report(share)
+            for part in _gathered(parts, CHUNK_BYTES // _row_bytes(assembly)):
+                summary = job.join(summary, job.run(part.chunk, part.tally))
+                report(part.share)
         return summary
 
-    def whole(self, assembly: Assembly) -> tuple[Chunk | None, Tally] | None:
+    def whole(self, assembly: Assembly) -> _Part | None:
         """Every row, unless they turn out too many. The first pass then goes on from there."""
-        chunks = self._chunks(assembly)
-        row_bytes = 8 * (2 + sum(len(column.inputs) for column in assembly.plan.used))
-        held, size = [], 0
+        parts = self._parts(assembly)
+        most_rows = WHOLE_BYTES / _row_bytes(assembly)
+        held, rows = [], 0
         with progress("Reading") as report:
-            for chunk, tally, share in chunks:
-                held.append((chunk, tally, share))
-                size += row_bytes * len(chunk)
+            for part in parts:
+                held.append(part)
+                rows += len(part.chunk)
                 # Going by the share read so far, a large file is known at its first block.
-                if share < 1 and size > share * WHOLE_BYTES and not assembly.plan.exact:
-                    self._begun = _resumed(held, chunks)
+                if part.share < 1 and rows > part.share * most_rows and not assembly.plan.exact:
+                    self._begun = chain(iter(held), parts)
                     return None
-                report(share)
-        filled = [chunk for chunk, _, _ in held if len(chunk)]
-        tally = sum((tally for _, tally, _ in held), Tally())
-        return assembly.encode(_joined(filled)) if filled else None, tally
+                report(part.share)
+        return _joined(held) if held else None
 
-    def _chunks(self, assembly: Assembly) -> Iterator[tuple[Chunk, Tally, float]]:
+    def _parts(self, assembly: Assembly) -> Iterator[_Part]:
         apart = {
             name: assembly.given(values, name)
             for name, values in self._apart.items()
@@ -103,7 +110,7 @@ class LocalWalk:
             start, rows = rows, rows + batch.rows
             if all(given.rows >= rows for given in apart.values()):
                 chunk, tally = assembly.select(batch, apart.get(TARGET), apart.get(WEIGHT), start)
-                yield chunk, tally, block.progress
+                yield _Part(chunk, tally, block.progress)
         for name, given in apart.items():
             require_length(name, given.rows, rows)
 
@@ -134,24 +141,35 @@ def rows_of(walk: Walk, assembly: Assembly, weighted: bool) -> tuple[InMemory | 
     whole = walk.whole(assembly) if isinstance(walk, LocalWalk) else None
     if whole is None:
         return Streamed(walk, assembly, weighted), Tally()
-    chunk, tally = whole
-    if chunk is None:
-        raise no_rows(tally, weighted)
-    return InMemory(chunk), tally
+    if not len(whole.chunk):
+        raise no_rows(whole.tally, weighted)
+    return InMemory(assembly.encode(whole.chunk)), whole.tally
 
 
-def _resumed(held: list[Any], rest: Iterable[Any]) -> Iterator[Any]:
-    while held:
-        yield held.pop(0)
-    yield from rest
+def _row_bytes(assembly: Assembly) -> int:
+    return 8 * (1 + sum(len(column.inputs) for column in assembly.plan.used))
 
 
-def _joined(chunks: list[Chunk]) -> Chunk:
-    if len(chunks) == 1:
-        return chunks[0]
+def _gathered(parts: Iterable[_Part], rows: int) -> Iterator[_Part]:
+    """Text is read in small blocks to spare memory, but a solver pays for every chunk."""
+    held = []
+    for part in parts:
+        held.append(part)
+        if sum(len(part.chunk) for part in held) >= rows:
+            joined, held = _joined(held), []
+            yield joined
+    if held:
+        yield _joined(held)
+
+
+def _joined(parts: list[_Part]) -> _Part:
+    if len(parts) == 1:
+        return parts[0]
+    chunks = [part.chunk for part in parts]
     weights = [chunk.weight for chunk in chunks if chunk.weight is not None]
-    return Chunk(
+    chunk = Chunk(
         tuple(map(np.concatenate, zip(*(chunk.columns for chunk in chunks), strict=True))),
         np.concatenate([chunk.target for chunk in chunks]),
         np.concatenate(weights) if weights else None,
     )
+    return _Part(chunk, sum((part.tally for part in parts), Tally()), parts[-1].share)

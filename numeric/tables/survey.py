@@ -16,6 +16,7 @@ from gradproof.numeric.tables.options import DATE_ORDERS, FileOptions, option
 from gradproof.numeric.tables.table import Block, Column, Kind, Table
 
 _SAMPLE = 100
+_SAMPLE_OF_TABLE = 2000
 _ENOUGH = 10
 
 
@@ -47,7 +48,8 @@ def survey(table: Table, options: FileOptions) -> tuple[Column, ...]:
 
 def _samples(table: Table, preview: Block, columns: Sequence[Column]) -> dict[int, list[str]]:
     """Cells of each column. One that starts out nearly empty is followed down the table."""
-    samples = {column.position: preview.filled(column.position, _SAMPLE) for column in columns}
+    size = min(_SAMPLE, max(2 * _ENOUGH, _SAMPLE_OF_TABLE // len(columns)))
+    samples = {column.position: preview.filled(column.position, size) for column in columns}
     sparse = [
         column
         for column in columns

@@ -5,15 +5,27 @@ alone, since 1 + 2 = 3. Each rule here asks for as much of both as the row's pla
 """
 
 import re
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from gradproof.numeric.rows import Floats
 from gradproof.numeric.tables.names import fold
 from gradproof.numeric.tables.numerals import is_missing, numeral
+from gradproof.numeric.tables.sums import (
+    EXACT,
+    ROUNDED_MEAN,
+    ROUNDED_SUM,
+    is_close,
+    is_total_of,
+    largest_above,
+    row_of,
+    sums_of,
+)
 from gradproof.numeric.tables.table import Block, Column, Kind
-from gradproof.numeric.tables.values import Mask, Values
+from gradproof.numeric.tables.values import Values
 
 TOTALS, REMARK, DOUBTFUL = "totals", "remark", "doubtful"
 
@@ -31,9 +43,7 @@ _IS_STATISTIC = re.compile(rf"(?i)\W*(?:{_OTHER})\W*")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#+$|[0-9])|//|```")
 _RULE = re.compile(r"[-=_:+*]{3,}")
 _FOOT_ROWS = 40
-_RECENT_ROWS = 1000
-# Cells are saved as they are shown, rounded, so their sum or mean may be a little off.
-_ROUNDED_SUM, _ROUNDED_MEAN, _EXACT = 1e-3, 1e-2, 1e-12
+_MANY_ROWS = 8
 
 
 class Sieve:
@@ -111,26 +121,22 @@ class Sieve:
     def _find_totals(
         self, block: Block, numbers: Sequence[Floats], foot: int, found: dict[int, str]
     ) -> None:
-        labelled = {
-            row
-            for column in self._columns
-            if column.may_label
-            for row in block.matching(column.position, _MENTIONS_SUM)
-        }
-        candidates = sorted(labelled.union(found, range(foot, len(block))))
+        labelled = set(self._labelled(block, numbers))
+        breaks = [*sorted(labelled.union(found)), len(block)]
         start = 0
         below_summary = False
-        for row, following in zip(candidates, [*candidates[1:], len(block)], strict=False):
+        for row in sorted(labelled.union(found, range(foot, len(block)))):
             self._add(numbers, start, row)
             if row not in found:
-                cells, values = self._cells(block, row), np.array([n[row] for n in numbers])
+                cells, values = self._cells(block, row), row_of(numbers, row)
                 at_edge = row >= foot or (row == 0 and self._first_block)
                 if row not in labelled and row == foot:
-                    is_total = self._is_bare_total(values, cells, _largest(numbers, row))
+                    is_total = self._is_bare_total(values, cells, largest_above(numbers, row))
                 else:
+                    following = breaks[bisect_left(breaks, row + 1)]
                     is_total = (
                         self._label_is_misplaced(cells, at_edge)
-                        or self._adds_up(values, _sums(numbers, row + 1, following))
+                        or self._adds_up(values, sums_of(numbers, row + 1, following))
                         or (at_edge and self._is_summary(block, values, cells, below_summary))
                     )
                 if is_total:
@@ -143,27 +149,33 @@ class Sieve:
                 below_summary = row >= foot
         self._add(numbers, start, len(block))
 
+    def _labelled(self, block: Block, numbers: Sequence[Floats]) -> Iterator[int]:
+        """The rows that mention a total. Among many with one label, some add up by chance."""
+        for column in self._columns:
+            rows = block.matching(column.position, _MENTIONS_SUM) if column.may_label else []
+            by_label = defaultdict(list)
+            for row, label in zip(rows, block.texts(column.position, rows), strict=True):
+                by_label[label].append(row)
+            for alike in by_label.values():
+                is_few = len(alike) < _MANY_ROWS or column.kind is not Kind.TEXT
+                if is_few or _sum_their_groups(numbers, alike, rows):
+                    yield from alike
+
     def _add(self, numbers: Sequence[Floats], start: int, stop: int) -> None:
-        sums = _sums(numbers, start, stop)
+        sums = sums_of(numbers, start, stop)
         self._above, self._group = self._above + sums, self._group + sums
 
     def _adds_up(self, values: Floats, below: Floats) -> bool:
         """Whether a labelled row sums all the rows above it, or its group above or below."""
-        for (sums, counts), fewest in ((self._above, 2), (self._group, 1), (below, 2)):
-            is_sum = _close(values, sums, _ROUNDED_SUM) & (counts >= fewest) & (values != 0)
-            agree = is_sum | _close(values, sums / counts, _ROUNDED_MEAN)
-            if is_sum.any() and 2 * agree.sum() > np.isfinite(values).sum():
-                return True
-            if (_close(values, sums, _EXACT) & (counts > 1) & (np.abs(values) > 100)).any():
-                return True
-        return False
+        groups = ((self._above, 2), (self._group, 1), (below, 2))
+        return any(is_total_of(values, group, fewest) for group, fewest in groups)
 
     def _is_summary(
         self, block: Block, values: Floats, cells: Sequence[str], below_summary: bool
     ) -> bool:
         """A label that other rows carry too is a category."""
         sums, counts = self._above
-        is_mean = _close(values, sums / counts, _ROUNDED_MEAN) | np.isnan(values)
+        is_mean = is_close(values, sums / counts, ROUNDED_MEAN) | np.isnan(values)
         for position, cell in enumerate(cells[: len(self._columns)]):
             if (
                 _IS_SUMMARY.fullmatch(cell)
@@ -178,8 +190,8 @@ class Sieve:
         sums, counts = self._above
         # Each term of 1, 2, 4, 8, … is nearly the sum of those before, but only twice the largest.
         stands_out = np.abs(values) > 2.5 * largest
-        is_sum = _close(values, sums, np.where(stands_out, _ROUNDED_SUM, _EXACT))
-        fits = is_sum | _close(values, sums / counts, _ROUNDED_MEAN) | np.isnan(values)
+        is_sum = is_close(values, sums, np.where(stands_out, ROUNDED_SUM, EXACT))
+        fits = is_sum | is_close(values, sums / counts, ROUNDED_MEAN) | np.isnan(values)
         telling = is_sum & ((np.abs(values) > largest) | (values % 1 > 0))
         if not cells[0] and self._columns[0].kind is Kind.TEXT and fits.all() and telling.sum() > 1:
             return True
@@ -197,21 +209,15 @@ def _may_label(cell: str) -> bool:
     )
 
 
-def _largest(numbers: Sequence[Floats], row: int) -> Floats:
-    recent = slice(max(0, row - _RECENT_ROWS), row)
-    return np.array([np.fmax.reduce(np.abs(column[recent]), initial=0) for column in numbers])
-
-
-def _sums(numbers: Sequence[Floats], start: int, stop: int) -> Floats:
-    sums = np.zeros((2, len(numbers)))
-    for position, column in enumerate(numbers):
-        part = column[start:stop]
-        if np.isnan(total := part.sum()):
-            part = part[~np.isnan(part)]
-            total = part.sum()
-        sums[:, position] = total, len(part)
-    return sums
-
-
-def _close(values: Floats, expected: Floats, tolerance: float | Floats) -> Mask:
-    return np.abs(values - expected) <= tolerance * np.abs(values)
+def _sum_their_groups(
+    numbers: Sequence[Floats], alike: Sequence[int], labelled: Sequence[int]
+) -> bool:
+    """Whether most of these rows sum those up to the labelled row before them, or after them."""
+    tried = alike[1:-1][:_MANY_ROWS]
+    count = 0
+    for row in tried:
+        index = bisect_left(labelled, row)
+        groups = ((labelled[index - 1] + 1, row), (row + 1, labelled[index + 1]))
+        values = row_of(numbers, row)
+        count += any(is_total_of(values, sums_of(numbers, *group), 1) for group in groups)
+    return 2 * count > len(tried)

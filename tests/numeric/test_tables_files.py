@@ -114,6 +114,18 @@ def test_rows_that_only_resemble_totals_or_headers_are_data(tmp_path, rows):
     assert rows_of(load_text(tmp_path, "".join(f"{x},{y}\n" for x, y in rows))) == rows
 
 
+def test_a_common_label_marks_totals_only_if_most_of_its_rows_add_up(tmp_path):
+    rows = np.random.default_rng(1).integers(1, 4, size=(300, 2))
+    firms = "".join(
+        f"{'Esso' if i % 3 != 1 else 'Total'},{x},{y}\n" for i, (x, y) in enumerate(rows)
+    )
+    assert rows_of(load_text(tmp_path, "firm,x,y\n" + firms)) == rows.tolist()
+    groups = "".join(
+        f"Total,{a + c},{b + d}\nmen,{a},{b}\nwomen,{c},{d}\n" for a, b, c, d in rows.reshape(-1, 4)
+    )
+    assert rows_of(load_text(tmp_path, "sex,x,y\n" + groups)) == rows.tolist()
+
+
 def test_totals_can_be_kept(tmp_path):
     dataset = load_text(tmp_path, NAMED + "Total,5,6\n", options={"keep_totals": True})
     assert rows_of(dataset) == [*ROWS, [5, 6]]

@@ -26,6 +26,7 @@ def small_blocks(monkeypatch):
     monkeypatch.setattr(delimited, "PIECE_CHARACTERS", 1000)
     monkeypatch.setattr(parquet, "BLOCK_CELLS", 1000)
     monkeypatch.setattr(passes, "WHOLE_BYTES", 1000)
+    monkeypatch.setattr(passes, "CHUNK_BYTES", 24_000)
 
 
 def table(deep="", foot="", line="a,{},{}\n", header="name,x,y\n"):

@@ -26,6 +26,7 @@ from gradproof.numeric.tables.options import FileOptions, option
 from gradproof.numeric.tables.table import Block, Column, Table
 
 BLOCK_CHARACTERS = 8_000_000
+_BLOCK_LINES = 100_000
 # Up to this size, Python reads the file in less time than it takes to import Polars.
 SMALL_CHARACTERS = 400_000
 PIECE_CHARACTERS = 20_000
@@ -60,6 +61,9 @@ class DelimitedTable(Table):
         self.headings, self.named, self.notes = layout.headings, layout.named, layout.notes
         self.header_remark = layout.remark
         self._first_line = layout.first_line
+        # Memory goes with the cells, of which short lines hold many more to the character.
+        line_length = 1 + len(head) // (1 + head.count("\n"))
+        self._block_characters = min(BLOCK_CHARACTERS, max(line_length, 10) * _BLOCK_LINES)
         data = [row for row in rows if row.line >= layout.first_line]
         self._preview = RecordBlock(data, len(self.headings))
         self._preview.last = complete
@@ -80,7 +84,7 @@ class DelimitedTable(Table):
         line = self._first_line
         with self._source.text() as (stream, raw):
             _skip_lines(stream, line - 1)
-            text = stream.read(BLOCK_CHARACTERS)
+            text = stream.read(self._block_characters)
             while text:
                 text += stream.readline(BLOCK_CHARACTERS)
                 # Reading ahead keeps the foot of the table, totals and all, in the last block.
@@ -101,7 +105,7 @@ class DelimitedTable(Table):
                     block.progress = raw.tell() / self._source.size
                     line += lines
                     yield block
-                text = "" if last else rest + stream.read(BLOCK_CHARACTERS)
+                text = "" if last else rest + stream.read(self._block_characters)
 
     def _next_block(
         self, pieces: list[str], delimiter: str, line: int, columns: Sequence[Column], small: bool

@@ -133,7 +133,6 @@ def grid_block(
     is_newline = (codes[ends] == _NEWLINE).reshape(-1, width)
     if not is_newline[:, -1].all() or np.count_nonzero(is_newline) != len(is_newline):
         return None
-    ends = ends.reshape(-1, width)
-    if (np.diff(ends[:, -1], prepend=-1) == width).any():
+    if (np.diff(ends[width - 1 :: width], prepend=-1) == width).any():  # Separators alone.
         return None
-    return GridBlock(data, delimiter, ends, first_line, columns)
+    return GridBlock(data, delimiter, ends.reshape(-1, width), first_line, columns)

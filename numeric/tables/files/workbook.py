@@ -24,7 +24,7 @@ class WorkbookTable(Table):
         def suitability(rows: Sequence[Record]) -> int:
             cells = [cell for row in rows[:_HEAD_ROWS] for cell in row.cells]
             is_table = sum(map(is_number, cells)) >= 4
-            return is_table * (1 + len(expected.intersection(map(fold, cells))))
+            return is_table * (1 + len(expected & set(map(fold, cells))))
 
         rows, notes = read_sheet(source, options, suitability)
         layout = find_layout(
