@@ -54,11 +54,16 @@ def _judge_steps(options: argparse.Namespace) -> Exit:
     from gradproof.numeric.files import STANDARD_INPUT, as_path
     from gradproof.verify import verify_steps
 
-    lines = sys.stdin.read() if options.steps == STANDARD_INPUT else as_path(options.steps)
+    lines = _standard_input() if options.steps == STANDARD_INPUT else as_path(options.steps)
     result = verify_steps(lines, cost=options.cost, where=options.where)
     show_json(result.to_dict()) if options.json else show(result.summary())
     save_report(result, options.output)
     return _EXITS[result.status]
+
+
+def _standard_input() -> str:
+    # A byte that is not UTF-8 becomes a character that the grammar refuses, with a caret.
+    return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if sys.stdin else ""
 
 
 def _mark(options: argparse.Namespace) -> Exit:

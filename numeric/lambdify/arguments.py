@@ -9,11 +9,13 @@ import sympy
 
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.errors import InputError
+from gradproof.derive.indices import base_of
 from gradproof.numeric.lambdify.layout import Layout
 from gradproof.numeric.lambdify.operations import nodes
 from gradproof.numeric.rows import Floats
 
 _RIDGE_NAMES = ("ridge", "lam", "λ")
+_SOLE_INPUT = ("x", "X", "x1")
 _NUMBERED = re.compile(r"x([1-9][0-9]*)")
 _SHAPES = ("one number", "one column", "a matrix")
 
@@ -48,20 +50,19 @@ def named_columns(data: Any) -> Mapping[str, Any]:
 class Arguments:
     """The arguments of a derivation's functions: its parameters, its data, its constants."""
 
-    def __init__(self, derivation: Derivation, names: tuple[str, ...]) -> None:
+    def __init__(self, derivation: Derivation, cost: sympy.Expr, names: tuple[str, ...]) -> None:
         """`names` are the caller's parameters: the derivation's, or its vector spelled out."""
         self._names = names
         self._spelled_out = names != derivation.params
         self._parameters = {
-            parameter.name: getattr(parameter.symbol, "base", parameter.symbol)
-            for parameter in derivation.parameters
+            parameter.name: base_of(parameter.symbol) for parameter in derivation.parameters
         }
         self._inputs = {**derivation.data, **derivation.constants}
         self._aliases = {derivation.ridge: _RIDGE_NAMES, derivation.row_weights: ("sample_weight",)}
-        self._layout = Layout([derivation.cost])
+        self._layout = Layout([cost])
         self._ranks = {
             node.base: len(node.indices)
-            for node in nodes([derivation.cost])
+            for node in nodes([cost])
             if isinstance(node, sympy.Indexed)
         }
         self.symbols = [*self._parameters.values(), *self._inputs.values()]
@@ -77,6 +78,8 @@ class Arguments:
         symbol = self._inputs[name]
         rank = self._ranks.get(symbol, 0)
         spellings = (name, *self._aliases.get(symbol, ()))
+        if name in _SOLE_INPUT and sum(map(_is_input, self._inputs)) == 1:
+            spellings += _SOLE_INPUT if rank == 1 and "x2" not in columns else _SOLE_INPUT[:2]
         key = next((key for key in spellings if key in columns), None)
         if key is not None:
             values = real_numbers(columns[key], name)
@@ -91,7 +94,7 @@ class Arguments:
                 f", and the cost needs {', '.join(map(repr, self._inputs))}."
             )
         # A column of shape (n, 1) would broadcast against a flat one into n² wrong residuals.
-        if rank == 1 and values.ndim == 2 and 1 in values.shape:
+        if rank == 1 and values.size == max(values.shape, default=1):
             return values.reshape(-1)
         if rank == 2 and values.ndim == 1:
             return values[:, None]
@@ -156,6 +159,10 @@ class Arguments:
         if isinstance(params, list | tuple) and not all(map(np.isscalar, params)):
             return np.concatenate([real_numbers(part, "params").reshape(-1) for part in params])
         return real_numbers(params, "params").reshape(-1)
+
+
+def _is_input(name: str) -> bool:
+    return name in _SOLE_INPUT or bool(_NUMBERED.fullmatch(name))
 
 
 def _input_matrix(values: Any) -> Floats:

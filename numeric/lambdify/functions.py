@@ -4,9 +4,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import sympy
 
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.errors import InputError
+from gradproof.derive.indices import summed
+from gradproof.derive.symbols import count
 from gradproof.numeric.lambdify.arguments import Arguments
 from gradproof.numeric.lambdify.program import Program, module_source, vectorise, vectorise_all
 from gradproof.numeric.rows import Floats
@@ -22,10 +25,14 @@ class NumpyFunctions:
     def __init__(self, derivation: Derivation) -> None:
         # Many named weights are one matrix product, which the derivation for p weights gives.
         compiled = derivation.general or derivation
-        self._arguments = arguments = Arguments(compiled, derivation.params)
-        self._cost = vectorise(compiled.cost, arguments.symbols)
+        cost = _over_all_rows(compiled.cost, compiled)
+        self._arguments = arguments = Arguments(compiled, cost, derivation.params)
+        self._cost = vectorise(cost, arguments.symbols)
         components = [
-            (compiled.gradient[parameter.name], [parameter.index] if parameter.index else [])
+            (
+                _over_all_rows(compiled.gradient[parameter.name], compiled),
+                [parameter.index] if parameter.index else [],
+            )
             for parameter in compiled.parameters
         ]
         self._gradient = vectorise_all(components, arguments.symbols, joined=True)
@@ -56,6 +63,13 @@ class NumpyFunctions:
                 if not np.isfinite(column).all():
                     raise InputError(f"{name} holds NaN or infinity. Remove or fill in those rows.")
         return result
+
+
+def _over_all_rows(expr: sympy.Expr, derivation: Derivation) -> sympy.Expr:
+    """The cost of one example is added up over as many examples as are given."""
+    if derivation.row is None or derivation.rows is not None:
+        return expr
+    return summed(expr, (derivation.row, sympy.S.One, count("rows")))
 
 
 def to_numpy(derivation: Derivation) -> NumpyFunctions:

@@ -189,7 +189,8 @@ class Lowering:
     def _factors(self, expr: sympy.Expr, scope: Scope) -> list[Factor]:
         """A product taken apart, so that a sum can leave out the factors that it does not vary."""
         if expr.is_Mul:
-            return [factor for part in self._parts(expr) for factor in self._factors(part, scope)]
+            parts = _with_limits_at_zero(self._parts(expr))
+            return [factor for part in parts for factor in self._factors(part, scope)]
         if expr.is_Rational:
             above = [Factor(Array(sympy.Integer(expr.p)))] if expr.p != 1 else []
             return above + ([Factor(Array(sympy.Integer(expr.q)), True)] if expr.q != 1 else [])
@@ -264,6 +265,21 @@ class Lowering:
 
 def _limit_of(index: sympy.Expr, scope: Scope) -> Limit | None:
     return next((limit for limit in reversed(scope) if limit.symbol == index), None)
+
+
+def _with_limits_at_zero(factors: list[sympy.Expr]) -> list[sympy.Expr]:
+    """The slope of a power law, xᵇ·log x, is 0 at x = 0, where floats would give 0·∞."""
+    bases = {factor.base for factor in factors if factor.is_Pow and not factor.exp.is_number}
+    guarded = {
+        sympy.log(base): sympy.log(sympy.Piecewise((1, sympy.Eq(base, 0)), (base, True)))
+        for base in bases
+        if not base.is_number
+    }
+    return [
+        guarded[base] ** exponent if base in guarded and exponent.is_positive else factor
+        for factor in factors
+        for base, exponent in [factor.as_base_exp()]
+    ]
 
 
 def _is_reciprocal(expr: sympy.Basic) -> bool:

@@ -154,7 +154,9 @@ def _share(
     """
     parts = list(nodes([root]))
     uses = Counter(operand for part in parts for operand in part.args)
-    variables, assignments, rewritten = {}, [], {}
+    variables: dict[sympy.Expr, sympy.Symbol] = {}
+    rewritten: dict[sympy.Expr, sympy.Expr] = {}
+    assignments = []
     for part in parts:
         code = part
         if part.args:

@@ -64,6 +64,26 @@ def test_weights_take_a_matrix_or_its_columns(weights, columns):
             assert functions.gradient(params, data) == pytest.approx(expected)
 
 
+def test_a_power_law_has_a_slope_where_its_input_is_zero():
+    gradient = to_numpy(derive("a*x^b", loss="half_sse")).gradient(
+        [1, 2], {"x": [0, 2], "y": [5, 1]}
+    )
+    assert gradient == pytest.approx([3 * 4, 3 * 4 * np.log(2)])
+
+
+def test_the_cost_of_one_example_takes_one_or_several():
+    functions = to_numpy(derive(cost="(a*x - y)^2", params="a"))
+    assert functions.gradient([0], {"x": 2, "y": 3}).tolist() == [-12]
+    assert functions.cost([0], POINTS) == 14
+
+
+@pytest.mark.parametrize("name", ["x", "X", "x1"])
+@pytest.mark.parametrize("options", [{}, {"weights": 1}, {"weights": "p", "notation": "theta"}])
+def test_a_sole_input_goes_by_any_of_its_usual_names(name, options):
+    cost = to_numpy(derive(**options)).cost([1, 1], {name: [1, 2, 3], "y": [1, 2, 3]})
+    assert cost == 0.5
+
+
 def test_kinks_and_branches():
     data = {"x": [1, 1, 2], "y": [0, 1.5, 9]}
     absolute = to_numpy(derive(cost="sum(abs(m*x_i - y_i))", params="m"))

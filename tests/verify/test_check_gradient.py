@@ -160,7 +160,9 @@ def test_a_slip_is_not_taken_for_a_factor_where_the_gradient_hardly_varies():
         check_gradient("mean((a + b*x - y)^2)", slipped_gradient, [0, 0], args).mistake == "shape"
     )
     cost, gradient = squares(A, prices)
-    assert check_gradient(cost, lambda w: gradient(w) + [0, 1e7, 0], ZERO).mistake == "other"
+    assert (
+        check_gradient(cost, lambda w: gradient(w) + np.array([0, 1e7, 0]), ZERO).mistake == "other"
+    )
 
 
 def test_a_formula_finds_its_data():

@@ -32,7 +32,9 @@ def diagnose(evidence: Evidence, subject: str = "gradient") -> Diagnosis:
     row = evidence.first_failure
     k = int(np.flatnonzero(evidence.wrong[row])[0])
     hint = (
-        " It is right at x0, so check each branch and each term that is zero there." if row else ""
+        " Nothing shows at x0, so check each branch and each term that is zero there."
+        if row
+        else ""
     )
     return Diagnosis(
         Mistake.OTHER,

@@ -1,7 +1,7 @@
 """One of our formulas in the place of a cost function."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -74,7 +74,7 @@ def formula_cost(
     args: tuple[Any, ...],
     data: Any,
     params: str | Sequence[str] | None,
-    where: str | Iterable[str],
+    where: str | Sequence[str],
 ) -> FormulaCost:
     """Compile a formula or a derivation, and find its data: in `data`, or else in `args`."""
     if not isinstance(cost, str | sympy.Basic | Derivation):

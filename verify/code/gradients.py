@@ -1,6 +1,6 @@
 """Check a gradient function against its cost."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,7 @@ from gradproof.verify.code.survey import slopes_at_x0, survey
 from gradproof.verify.verdict import Mistake, Status, Verdict
 
 # A comparison coarser than this share of a component is no evidence that it is right.
-_COARSEST_AGREEMENT = 9e-4
+_COARSEST_AGREEMENT = 7e-4
 
 
 def check_gradient(
@@ -35,7 +35,7 @@ def check_gradient(
     *,
     data: Any = None,
     params: str | Sequence[str] | None = None,
-    where: str | Iterable[str] = (),
+    where: str | Sequence[str] = (),
 ) -> Verdict:
     """Check `gradient(x, *args)` against `cost(x, *args)`, at `x0` and around it.
 

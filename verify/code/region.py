@@ -35,7 +35,8 @@ def unit_scale(x0: Floats) -> Floats:
 def random_offsets(size: int, count: int) -> Floats:
     """Fixed, irregular offsets of either sign, none of them near zero."""
     random = np.random.default_rng(0)
-    return random.uniform(0.4, 1.0, (count, size)) * random.choice([-1.0, 1.0], (count, size))
+    sizes = random.uniform(0.4, 1.0, (count, size))
+    return np.where(random.choice([True, False], sizes.shape), -sizes, sizes)
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -26,8 +27,8 @@ def survey(cost: UserFunction, claim: UserFunction, region: Region) -> Evidence:
 
     expected, error = np.empty_like(got), np.empty_like(got)
     wrong = np.zeros(got.shape, dtype=bool)
-    for at in np.ndindex(got.shape):
-        row, k = at
+    for row, k in product(range(len(points)), range(len(region.reach))):
+        at = row, k
         line = Line(cost.number, claim.vector, points[row], k, got[at], usual[at], negligible[at])
         finding = line.compare(region.reach[k])
         expected[at], error[at], wrong[at] = finding.slope, finding.error, finding.wrong
@@ -52,7 +53,7 @@ def slopes_at_x0(cost: UserFunction, region: Region) -> Floats:
 
 def _blur(claim: UserFunction, points: Floats, got: Floats) -> Floats:
     """How much the gradient changes when x is rounded to the gradient's own precision."""
-    nudges = 1 + 4 * epsilon_of(got) * random_offsets(points.shape[1], 3)
+    nudges = 1 + 2 * epsilon_of(got) * random_offsets(points.shape[1], 3)
     nudged = np.array([[claim.vector(point * nudge) for point in points] for nudge in nudges])
     blur: Floats = np.abs(nudged - got).max(axis=0)
     return blur
@@ -61,7 +62,8 @@ def _blur(claim: UserFunction, points: Floats, got: Floats) -> Floats:
 def _forgiving_guards(evidence: Evidence, usual: Floats) -> Evidence:
     """Let slight differences pass, unless they have the very form of a penalty."""
     excess = evidence.got - evidence.expected
-    slight = evidence.wrong & (np.abs(excess) < _SLIGHT * usual)
+    share = np.abs(excess) / usual
+    forgiven = np.zeros_like(evidence.wrong)
     for k in evidence.culprits:
         column, error = excess[:, k], evidence.error[:, k]
         is_penalty = (
@@ -69,10 +71,12 @@ def _forgiving_guards(evidence: Evidence, usual: Floats) -> Evidence:
             and fitting_factor(column, evidence.points[:, k], error)
             and not fitting_factor(column, evidence.expected[:, k], error)
         )
-        if is_penalty or (evidence.wrong[:, k] != slight[:, k]).any():
-            slight[:, k] = False
-    error = np.where(slight, np.abs(excess) + evidence.error, evidence.error)
-    return replace(evidence, wrong=evidence.wrong & ~slight, error=error)
+        # A guard tells more where the cost saturates, so a few points may exceed the rest.
+        shares = share[evidence.wrong[:, k], k]
+        if np.median(shares) < _SLIGHT and shares.max() < 20 * _SLIGHT and not is_penalty:
+            forgiven[:, k] = evidence.wrong[:, k]
+    error = np.where(forgiven, np.abs(excess) + evidence.error, evidence.error)
+    return replace(evidence, wrong=evidence.wrong & ~forgiven, error=error)
 
 
 def _sizes(claim: UserFunction) -> dict[str, int]:
