@@ -1,5 +1,7 @@
 """Pair the brackets, and settle the tokens whose meaning depends on what encloses them."""
 
+import re
+
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.errors import FormulaError
 from gradproof.derive.reading.scanner import Token
@@ -44,8 +46,8 @@ def paired(tokens: list[Token]) -> list[Token]:
                 result.append(token.then("COMMA", ","))
         elif token.kind == "WHERE" and (stack or _is_called(result, tokens[position:])):
             result.append(token._replace(kind="FUNCTION", text="where"))
-        elif token.kind == "CLOSE" and result[-1][:2] == ("OPEN", "{"):
-            result.pop()
+        elif token[:2] == ("CLOSE", "{"):
+            _close_braces(result, token)
         elif token.kind != "CELL":
             result.append(token)
     if stack:
@@ -58,6 +60,30 @@ def _doubled(bar: Token, rest: list[Token], inside: Token | None, before: list[T
     if bar.text != "|" or not rest or rest[0][:2] != ("BAR", "|") or rest[0].spaced:
         return False
     return not (inside and inside.text == "|" and before[-1].kind in _ENDS_OPERAND)
+
+
+def _close_braces(result: list[Token], brace: Token) -> None:
+    r"""Braces that hold nothing, or only a sum's sign, are dropped. {a \over b} is a fraction."""
+    start, depth, over = len(result) - 1, 0, None
+    while depth or result[start].kind not in _OPENERS:
+        kind = result[start].kind
+        depth += (kind in ("CLOSE", "END")) - (kind in _OPENERS)
+        over = start if kind == "OVER" and not depth else over
+        start -= 1
+    if start == len(result) - 1 or _is_bare_sum(result[start + 1 :]):
+        del result[start]
+        return
+    result.append(brace)
+    if over is not None:
+        result[over : over + 1] = [brace, result[start]]
+        result[start:] = [result[start], brace.then("FRACTION", "/"), *result[start:], brace]
+
+
+def _is_bare_sum(tokens: list[Token]) -> bool:
+    kinds = " ".join(token.kind for token in tokens[:30])
+    return bool(
+        re.fullmatch(r"SUM( (UNDER|POWER) (WORD|NUMBER|OPEN( (?!CLOSE)\w+)* CLOSE))*", kinds)
+    )
 
 
 def _is_called(before: list[Token], rest: list[Token]) -> bool:
@@ -114,10 +140,12 @@ def _with_ranges(tokens: list[Token]) -> list[Token]:
     result: list[Token] = []
     for token in tokens:
         kinds = [each.kind for each in result[-3:]]
-        if token.kind == "DOTS" and kinds == ["RELATION", "NUMBER", "COMMA"]:
+        if token.kind == "DOTS" and kinds[1:] == ["NUMBER", "COMMA"] and kinds[0] != "UNDER":
             result[-1] = token.then("RELATION", "to")
         elif token.kind == "DOTS" and kinds[-2:] == ["RELATION", "NUMBER"]:
             result.append(token.then("RELATION", "to"))
+        elif token.kind == "IN" and kinds[-3:-1] == ["UNDER", "OPEN"]:
+            result.append(token.then("RELATION", "in"))
         elif token.kind == "WHERE" and kinds[-1:] == ["COMMA"]:
             result[-1] = token
         elif token.kind != "COMMA" or kinds[-1:] not in (["RELATION"], ["COMMA"]):

@@ -277,5 +277,5 @@ def _evident_parameters(statements: Sequence[Node]) -> frozenset[str]:
         for node in statement.walk()
         if node.kind == "derivative"
         for name in node.args[1:]
-        if name.kind == "name"
+        if name.kind == "name" and not name.letters
     )

@@ -153,7 +153,7 @@ class Factors(ABC):
         parts = [part for item in items for part in (item.args if item.kind == "term" else (item,))]
         for part in parts:
             is_letter = part.kind == "NAME" and part.text in self.vocabulary.indices
-            if is_letter or part.kind in ("NUMBER", "total"):
+            if is_letter or part.kind in ("NUMBER", "SLICE", "total"):
                 value = self.indexed(value, [self.index(part)])
             elif value.kind == "name":
                 value = labelled(value, self.label(part))

@@ -42,6 +42,9 @@ _TEXT = re.compile(
     r"\\(?:text(?:rm|it|sf|tt|normal)?|math(?:rm|it|sf|tt)|operatorname\*?|mbox)\s*"
     r"(?:\{((?:\\.|[^{}\\])*)\}|(?=.))"
 )
+_BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}"
+_PHYSICS_DERIVATIVE = re.compile(rf"\\p?dv{_BRACED}{_BRACED}")
+_BRACE_WITH_CAPTION = re.compile(rf"\\(?:under|over)brace{_BRACED}(?:\s*[_^]{_BRACED})?")
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{(d?cases|[bp]?matrix|array)\}(?:\{[lcr]+\})?")
 _QUALIFIED = re.compile(rf"(?:{MODULES}\.)+([A-Za-z]\w*)")
 _ATTRIBUTE = re.compile(r"\.([A-Za-z]\w*)")
@@ -59,6 +62,7 @@ _LOOSE_LIMITS = re.compile(
     r"(?:_|\s+(?:from|over|for)\s+|\s*)([a-z]\s*=\s*\d+)"
     r"(?:(?=\^)|\s*(?:to|\.\.\.?)\s*(\w+(?:-1)?)(?:\s+of\b)?)"
 )
+_LOOSE_INDEX = re.compile(r"(?:\s+over\s+(?:all\s+)?)?([ij])(?=[\s(\[])(?:\s+of\b)?")
 _LABELLED = re.compile(r"_(?![a-w](?![a-z]))[A-Za-z]")
 _FULL_STOP = re.compile(r"$|\n|\}*$|\\\\|\\end\b")
 _SCRIPTS = {"<super>": "POWER", "<sub>": "UNDER"}
@@ -74,7 +78,9 @@ def scan(text: str, columns: Collection[str] = ()) -> list[Token]:
     if text.count("$") % 2 and "`" not in text and r"\$" not in text:
         raise FormulaError("This $ has no partner. Remove it.", Place(text, text.rfind("$")))
     scanner = _Scanner(text, columns)
-    scanner.read(text, 0)
+    # Markdown's marks round a whole formula are not part of it.
+    marked = re.fullmatch(r"\s*(\*\*|`+)([^`]*[=/+*][^`]*)\1\s*", text)
+    scanner.read(marked[2], marked.start(2)) if marked and not columns else scanner.read(text, 0)
     return scanner.tokens
 
 
@@ -138,6 +144,9 @@ class _Scanner:
         if match := _QUOTED.match(text, at):
             self.emit("QUOTED", match[1])
             return match.end()
+        if char == ":" and self.in_subscript():
+            self.emit("SLICE", char)
+            return at + 1
         if char == "\\" and (end := self.command(text, at)):
             return end
         follows = not self.spaced and self.last() in ("WORD", "NAME", "QUOTED", "CLOSE", "DOT")
@@ -153,6 +162,10 @@ class _Scanner:
         if char == "." and _FULL_STOP.match(LAYOUT.sub("", text[at + 1 : at + 200])):
             return at + 1
         return self.unicode(text, at)
+
+    def in_subscript(self) -> bool:
+        """At the start of an index, as the colon of X_{:,k} is."""
+        return self.last() == "COMMA" or (self.last(2), self.last()) == ("UNDER", "OPEN")
 
     def awaits_argument(self, text: str, at: int) -> bool:
         r"""LaTeX takes one character as an argument, as in \frac12 and \bar x."""
@@ -211,9 +224,18 @@ class _Scanner:
         """Limits with no brackets around them: sum_i=1^n, sum from i=1 to n of."""
         match = _LOOSE_LIMITS.match(text, at) if self.last() == "SUM" else None
         if not match:
-            return at
+            return self.loose_index(text, at)
         self.emit("UNDER", "_")
         self.braced(f"{match[1]}..{match[2]}" if match[2] else match[1])
+        return match.end()
+
+    def loose_index(self, text: str, at: int) -> int:
+        """Σi with its subscript lost in copying, and sum over i of."""
+        match = _LOOSE_INDEX.match(text, at) if self.last() == "SUM" else None
+        if not match:
+            return at
+        self.emit("UNDER", "_")
+        self.emit("WORD", match[1])
         return match.end()
 
     def command(self, text: str, at: int) -> int | None:
@@ -228,6 +250,12 @@ class _Scanner:
         if not (match := _COMMAND.match(text, at)):
             return None
         name = match[1]
+        if derivative := _PHYSICS_DERIVATIVE.match(text, at):
+            self.read(rf"\frac{{∂ {derivative[1]}}}{{∂ {derivative[2]}}}", self.position)
+            return derivative.end()
+        if brace := _BRACE_WITH_CAPTION.match(text, at):
+            self.read(f"({brace[1]})", self.position + brace.start(1) - at - 1)
+            return brace.end()
         if match[0] in SYMBOLS:
             self.emit(*SYMBOLS[match[0]])
         elif name.removeprefix("var") in GREEK:

@@ -108,7 +108,7 @@ _SYMBOLS = {
     ("TIMES", "*"): r"* ∗ × \times \ast",
     ("TIMES", "·"): r"· ⋅ ∙ • \cdot \cdotp \bullet",
     ("TIMES", "⊙"): r".* ⊙ ∘ \odot \circ",
-    ("TIMES", "@"): "@",
+    ("TIMES", "@"): "@ %*%",
     ("TIMES", "/"): r"/ ./ ÷ ∕ ⁄ \div",
     ("POWER", "^"): "^ ˆ",
     ("POWER", "**"): "** .^",
@@ -148,7 +148,8 @@ _SYMBOLS = {
     ("CELL", "&"): "&",
     ("ROW", "\n"): "\\\\ \\newline \\cr",
     ("FOR", "for"): "for",
-    ("IN", "in"): "in",
+    ("IN", "in"): r"in ∈ \in",
+    ("OVER", "/"): r"\over",
     ("IF", "if"): "if when",
     ("ELSE", "else"): "else otherwise",
 }
@@ -157,14 +158,14 @@ SYMBOLS = {each: token for token, text in _SYMBOLS.items() for each in text.spli
 # Commands that change only how a formula looks.
 LAYOUT = re.compile(
     r"""(?: [^\S\n] | [$~\u200b\u2061\u2062\ufeff] | \\[,;:!>\ ()\[\]]
-      | \\(?:left|right)\. | \\(?:tag\*?|label|hspace\*?|[hv]?phantom|color)\{[^{}]*\}
+      | \\(?:left|right)\. | \\(?:tag\*?|label|textcolor|hspace\*?|[hv]?phantom|color)\{[^{}]*\}
       | \\(?:begin|end)\{(?:equation|align|aligned|alignat|eqnarray|gather|gathered|split
           |multline|displaymath|math)\*?\}
-      | \\(?:q?quad|displaystyle|textstyle|nonumber|notag|thinspace|enspace)(?![A-Za-z]) )+""",
+      | (?<!\S)\#[^\n]* | \\(?:q?quad|displaystyle|textstyle|nonumber|notag|thinspace|enspace)(?![A-Za-z]) )+""",
     re.VERBOSE,
 )
 INVISIBLE = re.compile(
-    r"""\\(?:left|right|middle|[bB]igg?[lrm]?|limits|nolimits|boxed|fit|substack|mathcal|mathscr|mathop
+    r"""\\(?:left|right|middle|[bB]igg?[lrm]?|limits|nolimits|m(?:left|right)|mathopen|mathclose|boxed|fit|substack|mathcal|mathscr|mathop
         |bf|rm|it|cal|sf)(?![A-Za-z])\s*""",
     re.VERBOSE,
 )

@@ -5,12 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gradproof.derive.reading.definitions import Definition, definition, head_of, substituted
+from gradproof.derive.reading.factors import labelled
 from gradproof.derive.reading.records import Kind
 from gradproof.derive.reading.spellings import COST_NAMES
 from gradproof.derive.reading.tree import Node
 
 _GRADIENT_NAME = re.compile(
-    r"(?:d[JjLlEeCc]_?d|d[JLEC]_|(?:grad|gradient|deriv|derivative|partial|g|D|d)_|grad|d)(?P<a>\w+)"
+    r"(?:d[JjLlEeCc]_?d|d[JLEC]_|(?:grad|gradient|deriv|derivative|partial|[gDdEJL])_|grad|d)(?P<a>\w+)"
     r"|(?P<b>\w+)_(?:grad|gradient|deriv|derivative)"
 )
 _WHOLE_GRADIENT = ("g", "G", "grad", "grads", "gradient", "gradients")
@@ -44,6 +45,7 @@ class Classifier:
     def all(self, nodes: Sequence[Node]) -> list[Statement]:
         if len(nodes) > 1 and all(node.kind != "relation" for node in nodes):
             nodes = [nodes[0].make("list", *nodes)]
+        nodes = _with_tuples(nodes)
         found: list[Statement] = []
         for number, node in enumerate(nodes, start=1):
             found += self.one(node, is_last=number == len(nodes))
@@ -155,6 +157,8 @@ class Classifier:
             now, before = clock
             sides = [_timeless(_timeless(side, before, ""), now, "_new") for side in sides]
             left = _timeless(left, now, "_new")
+        if left.kind == "transpose" and left.text == "'" and left.args[0].kind == "name":
+            left = labelled(left.args[0], "new")
         if left.kind == "product" and left.args[0].text == "Delta":
             left, operator = left.args[1], "+="
         subject = self.parameters(left, _NEW)
@@ -178,6 +182,17 @@ class Classifier:
             elif operator in ("-=", "+=") or temporary:
                 self.updated[subject.flat_name] = values[-1]
         return [Statement("update", subject, value) for value in values]
+
+
+def _with_tuples(nodes: Sequence[Node]) -> Sequence[Node]:
+    """Python's `w, b = f, g` is one equation between two lists."""
+    middle = len(nodes) // 2
+    equation = nodes[middle]
+    relations = [node for node in nodes if node.kind == "relation"]
+    if not middle or len(nodes) % 2 == 0 or relations != [equation] or len(equation.args) != 2:
+        return nodes
+    left = equation.make("list", *nodes[:middle], equation.args[0])
+    return [equation.having(left, equation.make("list", equation.args[1], *nodes[middle + 1 :]))]
 
 
 def _flat_names(nodes: Sequence[Node]) -> set[str]:

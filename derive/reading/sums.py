@@ -28,6 +28,9 @@ def ranges(below: Node | None, above: Node | None) -> list[tuple[Node, Node, Nod
             return [(_index(index), first, last)]
         case ["<=", "<="], (first, index, last):
             return [(_index(index), first, last)]
+        case ["in"], (index, span) if ungrouped(span).text == "to":
+            first, last = ungrouped(span).args
+            return [(_index(index), first, last)]
         case [">="], (index, first):
             return [(_index(index), first, above or whole)]
     raise below.error("Cannot read these limits. Write them as in sum_{i=1}^{n}.")

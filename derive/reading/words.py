@@ -15,6 +15,8 @@ _STEM = re.compile(r"([A-Za-z]+)(\d*)")
 _ACCENTED = re.compile(r"([A-Za-z]|theta|beta)(\d*)(hat|bar|pred|mean|new|old)(i?)")
 # In w_1x_1 + ... + w_px_p, the p is an index.
 _DOTS = re.compile(r"\+\s*(?:\.\.\.|[…⋯]|\\[lc]?dots)")
+_DIFFERENTIAL = re.compile(r"d(\d?)([A-Za-z]\d*(?=d[A-Za-z]\d*$)|\w*)")
+_SMALL_CHANGE = re.compile(r"(?:δ|\\delta )[EJLC](?:\}\{|/)(?:δ|\\delta)")
 _BOUND_INDEX = re.compile(
     r"(?:sum|Sum|Σ|∑)(?:\\limits)?(?:\^\{?\w\}?)?_[{(]?\s*([a-z])(?![a-z])"
     r"|for ([a-z]) in|,\s*\(([a-z]),\s*\d|\b[xy]_\{?([tn])\b|\^\{\(([a-z])\)"
@@ -248,16 +250,18 @@ def _with_differentials(tokens: list[Token]) -> list[Token]:
         if number not in marked:
             result.append(token)
             continue
-        for count, rest in enumerate(re.split(r"d(?=[A-Za-z])", token.text[1:], maxsplit=0)):
-            result.append(token._replace(kind="OPERATOR", text="∂", spaced=token.spaced > count))
-            if order := re.match(r"\d", rest):
-                result += [token.then("POWER", "^"), token.then("NUMBER", order[0])]
-            if rest := rest.lstrip("0123456789"):
-                result.append(token.then("WORD", rest))
+        letters = "d" if token.kind == "NAME" else token.text
+        for order, name in re.findall(_DIFFERENTIAL, letters):
+            result.append(token._replace(kind="OPERATOR", text="∂"))
+            result += [token.then("POWER", "^"), token.then("NUMBER", order)] if order else []
+            result += [token.then("WORD", name)] if name else []
     return result
 
 
 def _is_differential(token: Token) -> bool:
+    if token[:2] == ("NAME", "delta"):
+        text, position = token.place
+        return bool(_SMALL_CHANGE.search(text, max(position - 12, 0), position + 16))
     return token.kind == "WORD" and token.text[0] == "d" and token.text not in ("delta", "data")
 
 
