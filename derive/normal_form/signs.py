@@ -92,7 +92,7 @@ def evident_signs(expr: sympy.Expr) -> Signs:
         return of_total(map(evident_signs, expr.args))
     if expr.is_Mul:
         return of_product(map(evident_signs, expr.args))
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp != 0:
+    if expr.is_Pow and expr.exp.is_Integer:
         return of_power(evident_signs(expr.base), int(expr.exp))
     if isinstance(expr, sympy.Sum):
         if all(first == 1 and last.is_positive for _, first, last in expr.limits):

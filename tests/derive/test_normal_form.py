@@ -5,12 +5,14 @@ from sympy import (
     Derivative,
     Eq,
     KroneckerDelta,
+    MatrixSymbol,
     Max,
     Min,
     Mul,
     Piecewise,
     Pow,
     Rational,
+    S,
     Sum,
     asin,
     atan,
@@ -18,6 +20,7 @@ from sympy import (
     cos,
     cosh,
     exp,
+    false,
     gamma,
     log,
     pi,
@@ -56,8 +59,12 @@ def inverse(entry, row, column):
     return Inverse(entry, (i, j), p, row, column)
 
 
+def gram(row, column, size):
+    return Sum(X[m, row] * X[m, column], (m, 1, size))
+
+
 def ridge(row, column):
-    return rows(X[m, row] * X[m, column], m) / n + a * KroneckerDelta(row, column)
+    return gram(row, column, n) / n + a * KroneckerDelta(row, column)
 
 
 def cases(*pairs):
@@ -193,6 +200,36 @@ UNEQUAL = [
     (columns(A[k, j] * w[j] * inverse(A[i, j], j, k)), w[k]),
     (columns(A[k, j] ** 2 * columns(inverse(A[i, j], j, m) * w[m], m)), w[k]),
     (columns(inverse(ridge(i, j), k, j) * rows(X[i, j] * columns(X[i, q] * w[q], q))), w[k]),
+    (columns(A[k, j] * y[j] * columns(inverse(A[i, j], j, m) * w[m], m)), y[k] * w[k]),
+    (
+        rows(A[k, q] * columns(inverse(A[i, j], q, m) * w[m], m), q),
+        w[k],
+    ),
+    (
+        columns(inverse(gram(i, j, n), k, j) * columns(gram(j, q, p) * w[q], q)),
+        w[k],
+    ),
+    (
+        columns(A[k, q] * columns(inverse(A[i, j] * w[m], q, m) * w[m], m), q),
+        1,
+    ),
+    (sign(b) ** 3 * sqrt(a), sign(b)),
+    (sign(b) ** 3 * exp(a / 2), sign(b) * sqrt(Abs(a))),
+    (sign(b) ** 3 * sqrt(a), sign(b) * exp(a / 2)),
+    (rows(1 / z), n),
+    (cases((a + c, Eq(a**2 + b**2, 0)), 0), 0),
+    (cases((1, false), 0), 1),
+    (sign(Sum(exp(x[i]), (i, 1, p * (n - 1)))) + cases((a, a > 0), 0), 1 + Max(0, a)),
+    (rows((n * y[i] - n * mean_y) * Sum(x[j], (j, 1, i))), 0),
+    (Sum(1 / x[i], (i, 2, n)) * (1 - sign(x[1]) ** 2), 0),
+    (Sum(x[i], (i, k, n + k)), rows(x[i])),
+    ((a - b) ** n, (b - a) ** n),
+    (sin(a + pi / 3), -sin(a)),
+    (atan(sqrt(a)), atan(sqrt(b))),
+    (atan(a) * log(a**2), atan(Abs(a)) * log(a**2)),
+    (log(-a) + sqrt(a**2 + 2 * a**3 + a**4), log(-a) + a * Abs(1 + a)),
+    (log(-a) + Abs(a), log(-a) + a),
+    (sqrt(a * b * c**2 + a * b), sqrt(a * b)),
     (rows(exp(x[i] + 1)), n * exp(x[i] + 1)),
     (rows(rows(exp(x[i] + 1) * y[j], j)), rows(rows(exp(x[i] + 1) * y[i], i), j)),
 ]
@@ -216,6 +253,18 @@ def test_a_delta_picks_a_term_only_within_the_stated_size():
     picked = columns(KroneckerDelta(j, k) * w[j])
     assert proved_equal(picked, w[k], sizes={k: p})
     assert not proved_equal(picked, w[k], sizes={k: n})
+
+
+def test_a_fact_is_used_no_further_than_it_goes():
+    from_second = Condition(x[i], POSITIVE, ((i, S(2), n),))
+    assert not proved_equal(rows(Abs(x[i])), rows(x[i]), given=[from_second])
+    product_is_zero = [Condition(each, NONNEGATIVE) for each in (a, -a, a * b)]
+    assert not proved_equal(sign(b), 0, given=product_is_zero)
+
+
+def test_matrices_are_not_taken_for_numbers():
+    left, right = MatrixSymbol("L", 2, 2), MatrixSymbol("R", 2, 2)
+    assert not proved_equal((left + right) * (left - right), (left - right) * (left + right))
 
 
 def test_given_conditions_are_used():

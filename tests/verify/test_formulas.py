@@ -114,6 +114,7 @@ WRONG = [
     (RIDGE, None, f"[2/n*sum{R} + 2*lambda*a, 2/n*sum({R}*x_i)]", "penalty", "For a"),
     (MATRIX_RIDGE, None, "w = (X^T X)^{-1} X^T y", "penalty", "without the penalty"),
     # The wrong weight is exempt.
+    (r"\sum_{j=1}^{p-1} w_j^2 + \sum_{j=1}^p w_j", "w_k", "2 w_k + 1", "other", ""),
     (
         rf"{INDEXED} + \lambda \sum_{{j=2}}^p w_j^2",
         "w_2",

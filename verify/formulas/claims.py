@@ -77,7 +77,9 @@ def judge(reading: Reading) -> Verdict:
                 return _echoed(reading, verdicts[-1])
     undecided = [verdict for verdict in verdicts if verdict.status is Status.UNDECIDED]
     explanation = " ".join(dict.fromkeys(verdict.explanation for verdict in verdicts))
-    return _echoed(reading, undecided[0] if undecided else Verdict(Status.PROVED, explanation))
+    formulas = tuple(line for verdict in verdicts for line in verdict.formulas)
+    proved = Verdict(Status.PROVED, explanation, formulas=formulas)
+    return _echoed(reading, undecided[0] if undecided else proved)
 
 
 def _judge_alone(reading: Reading) -> Verdict:

@@ -1,13 +1,14 @@
 """Which points a claim is about: the cost's domain, without its kinks."""
 
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import sympy
 from sympy.core.relational import Relational
 
 from gradproof.derive.calculus import carry_out
 from gradproof.derive.domain import POSITIVE, Condition, conditions, switches
-from gradproof.derive.indices import base_of, free_symbols, indices_of
+from gradproof.derive.indices import axis_limits, base_of, free_symbols, indices_of, is_at_most
 from gradproof.derive.normal_form import proved_equal, proved_true
 from gradproof.derive.reading import Formula, Part, Reading
 from gradproof.derive.symbols import scalar
@@ -57,12 +58,15 @@ def setting_of(reading: Reading, part: Part) -> Setting:
 
 def index_sizes(reading: Reading, *params: sympy.Expr) -> dict[sympy.Expr, sympy.Expr]:
     """The size of the k in w[k]. A literal index has one too, which it is presumed not to pass."""
-    return {
-        index: reading.arrays[param.base][axis]
-        for param in params
-        for axis, index in enumerate(indices_of(param))
-        if index.is_Atom
-    }
+    along = axis_limits(reading.cost.expr)
+    sizes = {}
+    for param in params:
+        for axis, index in enumerate(indices_of(param)):
+            # Every entry that the cost reaches is a parameter, whatever the array's stated shape.
+            lasts = (last for _, _, last in along.get((param.base, axis), ()))
+            stated_size = reading.arrays[param.base][axis]
+            sizes[index] = reduce(lambda a, b: b if is_at_most(a, b) else a, lasts, stated_size)
+    return sizes
 
 
 def domain_of(formula: Formula) -> tuple[Condition, ...]:
