@@ -25,31 +25,27 @@ _USUAL_CONSTANTS = {"lambda", "lam", "delta", "epsilon", "eps"}
 
 
 def model_from(formula: Formula, params: Names) -> Model:
-    """Without `params`, x and its like are data, and so is a word such as km in a + b·km."""
+    """Without `params`, the reader's guess at the inputs is checked against the model's shape."""
     model = read_model(formula, params=params)
     if params is not None:
         return model
-    inputs = [name for name in model.params if _is_input(name, model)]
-    params = [name for name in model.params if name not in inputs]
-    if not model.inputs and (len(inputs) > len(params) or (not inputs and len(params) > 1)):
+    words = [name for name in model.inputs if not parts_of(name).is_letter]
+    if len(words) > len(model.params):
         raise InputError(
-            f"Which of {', '.join(model.params)} are parameters, and which are data? "
-            "Name the parameters with --params (params= in Python)."
+            f"Which of {', '.join([*model.params, *model.inputs])} are parameters, and which are "
+            "data? Name the parameters with --params (params= in Python)."
         )
-    return read_model(formula, params=params) if inputs and params else model
+    params = tuple(name for name in model.params if not _is_further_input(name, model))
+    return model if params == model.params else read_model(formula, params=params)
 
 
-def _is_input(name: str, model: Model) -> bool:
-    if not _could_be_input(name):
-        return False
-    # Two parameters that only multiply each other could not be told apart.
+def _is_further_input(name: str, model: Model) -> bool:
+    """z in a·x + b·z: two parameters that only multiply each other could not be told apart."""
     letters = {scalar(other) for other in model.params if not _could_be_input(other)}
     columns = {scalar(column) for column in model.inputs}
-    for product in model.prediction.atoms(sympy.Mul):
-        bases = {factor.as_base_exp()[0] for factor in product.args}
-        if scalar(name) in bases and bases & letters and not product.free_symbols & columns:
-            return True
-    return not columns
+    products = [each for each in model.prediction.atoms(sympy.Mul) if not each.has(*columns)]
+    bases = [{factor.as_base_exp()[0] for factor in product.args} for product in products]
+    return _could_be_input(name) and any(scalar(name) in each and each & letters for each in bases)
 
 
 def _could_be_input(name: str) -> bool:

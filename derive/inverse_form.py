@@ -39,16 +39,17 @@ def _right_side(derivation: "Derivation") -> list[Expr]:
 
 
 def _least_squares(objective: Objective, regression: Regression) -> list[Expr]:
-    """With an intercept, the weights solve the same problem for centred data."""
+    """With an intercept, the weights solve the same problem for centred data.
+
+    V is the diagonal matrix of the row weights.
+    """
     rows, size = objective.rows, next(one.size for one in objective.parameters if one.size)
     table = sympy.MatrixSymbol(next(iter(objective.data)), rows, size)
     target, ones = sympy.MatrixSymbol(regression.target_column, rows, 1), sympy.OneMatrix(rows, 1)
-    metric, total = sympy.Identity(rows), rows
+    metric, mean = sympy.Identity(rows), ones.T / rows
     if regression.row_weights is not None:
-        column = sympy.MatrixSymbol(regression.row_weights.name, rows, 1)
-        metric = sympy.DiagMatrix(column)
-        total = sympy.Sum(column[objective.row - 1, 0], (objective.row, 1, rows))
-    mean = ones.T * metric / total
+        metric = sympy.MatrixSymbol("V", rows, rows)
+        mean = (ones.T * metric * ones) ** -1 * ones.T * metric
     centring = metric - metric * ones * mean if len(objective.parameters) > 1 else metric
     gram = table.T * centring * table + (regression.ridge or 0) * sympy.Identity(size)
     weights = sympy.MatMul(sympy.Inverse(gram), table.T * centring * target)
