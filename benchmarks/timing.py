@@ -1,5 +1,6 @@
 """Timing shared by every benchmark."""
 
+import importlib
 import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -16,6 +17,11 @@ class Row(NamedTuple):
     beside: str
     target: str
     measured: str
+
+
+def rows_of(topic: str) -> list[Row]:
+    """Run the `measure` of the module with this name."""
+    return list(importlib.import_module(f"benchmarks.{topic}").measure())
 
 
 def _seconds(work: Callable[[], object]) -> float:
