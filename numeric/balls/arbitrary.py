@@ -103,7 +103,8 @@ def to_ball(values: Arbs, parts: int) -> Ball:
 
 def from_ball(ball: Ball) -> list[arb]:
     return [
-        sum(parts, arb(0, radius)) for radius, *parts in zip(ball.radius, *ball.parts, strict=True)
+        _defined(sum(parts, arb(0, radius))) if radius < math.inf else _UNDEFINED
+        for radius, *parts in zip(ball.radius, *ball.parts, strict=True)
     ]
 
 

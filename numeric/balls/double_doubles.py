@@ -29,7 +29,7 @@ _SPLITTER = 2.0**27 + 1
 _STEPS = 256
 
 
-def _two_sum(a: Reals, b: Reals) -> tuple[Reals, Reals]:
+def two_sum(a: Reals, b: Reals) -> tuple[Reals, Reals]:
     """Knuth: the rounded sum, and exactly what it lacks."""
     total = a + b
     from_b = total - a
@@ -67,12 +67,12 @@ def _within(a: Ball, small: Reals, remainder: Reals) -> Ball:
 
 
 def add(a: Ball, b: Ball) -> Ball:
-    high, error = _two_sum(a.parts[0], b.parts[0])
+    high, error = two_sum(a.parts[0], b.parts[0])
     lows = sum(a.parts[1:] + b.parts[1:])
     low = error + lows
     # A sum that underflows is exact, so this radius can be zero.
     rounding = ROUNDOFF * (np.abs(lows) + np.abs(low))
-    return Ball(_two_sum(high, low), (a.radius + b.radius + 2 * rounding) * SLACK)
+    return Ball(two_sum(high, low), (a.radius + b.radius + 2 * rounding) * SLACK)
 
 
 def negate(a: Ball) -> Ball:
@@ -89,7 +89,7 @@ def multiply(a: Ball, b: Ball) -> Ball:
     # for adding them.
     rounding = 9 * ROUNDOFF**2 * np.abs(high)
     inherited = np.abs(a.parts[0]) * b.radius + a.radius * (np.abs(b.parts[0]) + b.radius)
-    return Ball(_two_sum(product, low), upward(inherited + rounding))
+    return Ball(two_sum(product, low), upward(inherited + rounding))
 
 
 def _series(x: Ball, denominators: Sequence[int]) -> Ball:
@@ -150,7 +150,7 @@ def _exp(a: Ball) -> Ball:
     mantissa = multiply(_taken(powers, steps % _STEPS), near_one)
     doublings = np.clip(steps // _STEPS, -2000, 2000).astype(np.int32)
     high, low, radius = (np.ldexp(each, doublings) for each in (*mantissa.parts, mantissa.radius))
-    return Ball(_two_sum(high, low), upward(radius))
+    return Ball(two_sum(high, low), upward(radius))
 
 
 def _sine(a: Ball, right_angles: int) -> Ball:

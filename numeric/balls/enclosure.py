@@ -12,6 +12,7 @@ from gradproof.numeric.balls.arbitrary import Arbitrary, to_ball
 from gradproof.numeric.balls.ball import Ball, Reals, column
 from gradproof.numeric.balls.compiler import Compiler
 from gradproof.numeric.balls.double_doubles import DoubleDoubles
+from gradproof.numeric.balls.monomials import Products, factors_of
 from gradproof.numeric.balls.program import Program
 
 _FLOAT_BITS = 53
@@ -27,18 +28,30 @@ def enclose(
     undefined or overflows are NaN. A bare column comes back as it is, with radius zero.
     """
     expressions = tuple(expressions)
-    computed = tuple(expr for expr in expressions if not expr.is_Symbol)
-    program = _compiled(computed, frozenset(name for name in values if np.ndim(values[name])))
     rows = max((np.size(each) for each in values.values()), default=1)
+    parts = max(math.ceil(bits / _FLOAT_BITS), 2)
     with np.errstate(all="ignore"):
-        if bits <= 2 * _FLOAT_BITS:
-            balls = iter(_in_pairs(program, values, rows))
-        else:
-            balls = iter(_in_arb(program, values, rows, math.ceil(bits / _FLOAT_BITS)))
-    return [
-        Ball((column(values[expr.name], rows),), 0.0) if expr.is_Symbol else next(balls)
-        for expr in expressions
-    ]
+        balls = _as_products(expressions, values, rows, parts)
+        if rest := tuple(expr for expr in expressions if expr not in balls):
+            program = _compiled(rest, frozenset(name for name in values if np.ndim(values[name])))
+            if parts == 2:
+                balls.update(zip(rest, _in_pairs(program, values, rows), strict=True))
+            else:
+                balls.update(zip(rest, _in_arb(program, values, rows, parts), strict=True))
+    return [balls[expr] for expr in expressions]
+
+
+def _as_products(
+    expressions: tuple[sympy.Expr, ...], values: Mapping[str, Reals], rows: int, parts: int
+) -> dict[sympy.Expr, Ball]:
+    """The bare columns, and those products of columns that do not overflow on the way."""
+    products = Products({name: column(values[name], rows) for name in values}, parts)
+    balls = {expr: products.of(factors) for expr in expressions if (factors := factors_of(expr))}
+    return {
+        expr: ball
+        for expr, ball in balls.items()
+        if expr.is_Symbol or np.isfinite(sum(ball.parts, ball.radius)).all()
+    }
 
 
 @lru_cache(maxsize=64)

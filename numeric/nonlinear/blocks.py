@@ -8,7 +8,9 @@ import numpy as np
 from gradproof.numeric.rows import Chunk, Floats, Result
 from gradproof.numeric.threads import map_blocks
 
-BLOCK_ROWS = 32_768
+# Long blocks save Python's overhead. But there must be enough to share out, or else each must be
+# too short for BLAS to wake its own threads.
+SHORTEST_BLOCK, _LONGEST_BLOCK, _ENOUGH_BLOCKS = 8192, 32_768, 8
 
 
 def in_floats(chunk: Chunk) -> Chunk:
@@ -25,5 +27,7 @@ def over_blocks(
     def walk(run: list[slice]) -> list[Result]:
         return [summarise(in_floats(chunk[rows])) for rows in run]
 
+    rows = len(chunk)
+    block_rows = min(max(-(-rows // _ENOUGH_BLOCKS), SHORTEST_BLOCK), _LONGEST_BLOCK)
     with np.errstate(all="ignore"):
-        return reduce(merge, map_blocks(walk, len(chunk), BLOCK_ROWS))
+        return reduce(merge, map_blocks(walk, rows, block_rows))

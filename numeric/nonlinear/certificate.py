@@ -31,8 +31,9 @@ from gradproof.numeric.nonlinear.krawczyk import (
 from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.rows import Floats
 
-# Arb is tried first for this few operations in a pass, and never for more than the most.
-_FEW_OPERATIONS, _MOST_OPERATIONS = 20_000, 20_000_000
+# By the operations in a pass: up to which the ladder starts in Arb, up to which it starts in
+# double-double, and past which it never goes on to Arb.
+_FEW_OPERATIONS, _MODEST_OPERATIONS, _MOST_OPERATIONS = 20_000, 100_000, 20_000_000
 # The box is this many times as wide as Newton's step could be.
 _INFLATION = 4.0
 
@@ -71,7 +72,11 @@ def prove(
     Any `basis` is sound. It helps if it turns the Hessian into about the identity.
     """
     work = operations(landscape)
-    ladder = [] if work <= _FEW_OPERATIONS else [*(() if precise else _FAST), *_PRECISE]
+    ladder: list[Rung] = []
+    if work > _MODEST_OPERATIONS and not precise:
+        ladder += _FAST
+    if work > _FEW_OPERATIONS:
+        ladder += _PRECISE
     if work <= _MOST_OPERATIONS:
         ladder += _ARB
     for rung in ladder:

@@ -43,7 +43,7 @@ class Derived:
         names = dict.fromkeys((*model.inputs, model.target_column))
         self._columns = [*map(scalar, names), *([WEIGHT] if weighted else [])]
         per_row = {derivation.data[name][derivation.row]: scalar(name) for name in names}
-        if weighted:
+        if derivation.row_weights is not None:
             per_row[derivation.row_weights[derivation.row]] = WEIGHT
 
         formulas = [derivation.cost, *(derivation.gradient[name] for name in model.params)]
@@ -56,10 +56,11 @@ class Derived:
             [*self._params, *totals.values(), _RIDGE, _ROWS],
         )
 
-        self._slopes = [derivation.prediction_gradient[name] for name in model.params]
+        slopes, bends = derivation.prediction_gradient or {}, derivation.prediction_hessian or {}
+        self._slopes = [slopes[name] for name in model.params]
         self._bends = {
             (model.params.index(first), model.params.index(second)): bend
-            for (first, second), bend in derivation.prediction_hessian.items()
+            for (first, second), bend in bends.items()
             if bend != 0
         }
         self._with_slopes: dict[tuple[int, ...], Callable[..., Any]] = {}
@@ -119,7 +120,8 @@ class Derived:
         return columns_of(self._model, block).values()
 
     def _lines(self, function: Callable[..., Any], point: Floats, block: Chunk) -> list[Floats]:
-        return [column(each, len(block)) for each in function(*point, *self._data(block))]
+        rows, values = len(block), function(*point, *self._data(block))
+        return [column(each, rows) for each in values]
 
 
 @lru_cache(maxsize=32)

@@ -1,6 +1,7 @@
 """The derived cost over a set of rows. Each new point takes one pass."""
 
 import math
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -24,7 +25,7 @@ from gradproof.numeric.nonlinear.derived import (
 from gradproof.numeric.nonlinear.local import Local, column_norms, nonzero
 from gradproof.numeric.nonlinear.survey import Survey
 from gradproof.numeric.problem import Problem
-from gradproof.numeric.rows import Chunk, Floats, InMemory
+from gradproof.numeric.rows import Chunk, Floats, InMemory, Result
 from gradproof.numeric.solution import NEAR_ZERO
 
 _Recipe = tuple[Model, str, bool, bool]
@@ -77,41 +78,43 @@ class Landscape:
         return Landscape(problem, self.model, Survey(len(sample), target, sample))
 
     def cost(self, params: Floats) -> float:
-        return float(self._finished(params, self._totals(params))[0])
+        return float(self._finished(params, self._pass(_totals, params, np.add))[0])
 
     def gradient(self, params: Floats) -> Floats:
-        return self._finished(params, self._totals(params))[1:]
+        return self._finished(params, self._pass(_totals, params, np.add))[1:]
 
     def hessian(self, params: Floats) -> Floats:
-        return self.at(params).hessian / self.unit
+        return self.at(np.array(params, dtype=np.float64)).hessian / self.unit
 
     def precise_gradient(self, params: Floats) -> Floats:
         """The same derived formula, in twice the precision."""
-        summarise = partial(over_blocks, partial(_precise_totals, self._recipe, params), np.append)
-        parts = self.problem.rows.reduce(summarise, np.append)
-        totals = parts.reshape(-1, len(self.derived.summands)).T
+        totals = self._pass(_precise_totals, params, _joined).T
         return self._finished(params, np.array([math.fsum(each) for each in totals]))[1:]
 
     def at(self, point: Floats) -> Local:
+        """The last few points are remembered, so `point` must not be changed afterwards."""
         for local in self._known:
             if local.point is point:
                 return local
         with np.errstate(all="ignore"):
-            summarise = partial(over_blocks, partial(_sums, self._recipe, point), _Sums.merge)
-            local = self._local(point, self.problem.rows.reduce(summarise, _Sums.merge))
-        self._known = [local, *self._known[:3]]
-        return local
+            return self._remembered(self._local(point, self._pass(_sums, point, _Sums.merge)))
 
     def beside(self, known: Local, step: Floats) -> Local:
         """After a Newton step too short to change the cost or its curvature: this saves a pass."""
-        local = replace(known, point=known.point + step, slope=np.zeros(len(step)))
+        return self._remembered(replace(known, point=known.point + step, slope=0 * step))
+
+    def _remembered(self, local: Local) -> Local:
         self._known = [local, *self._known[:3]]
         return local
 
-    def _totals(self, point: Floats) -> Floats:
-        summarise = partial(over_blocks, partial(_totals, self._recipe, point), np.add)
-        totals: Floats = self.problem.rows.reduce(summarise, np.add)
-        return totals
+    def _pass(
+        self,
+        summarise: Callable[[_Recipe, Floats, Chunk], Result],
+        point: Floats,
+        merge: Callable[[Result, Result], Result],
+    ) -> Result:
+        per_block = partial(summarise, self._recipe, point)
+        return self.problem.rows.reduce(partial(over_blocks, per_block, merge), merge)
 
     def _finished(self, point: Floats, totals: Floats) -> Floats:
         with np.errstate(all="ignore"):
@@ -156,14 +159,18 @@ def _totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
 
 
 def _precise_totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
-    """The totals of the summands, and then what those lost to rounding."""
+    """A row with the totals of the summands, and one with what those lost to rounding."""
     model = recipe[0]
     values = columns_of(model, block) | dict(zip(model.params, point, strict=True))
     balls = enclose(derived_for(*recipe).summands, values, 106)
     terms = [np.nan_to_num(np.concatenate(ball.parts)).tolist() for ball in balls]
     leading = [math.fsum(each) for each in terms]
     lost = [math.fsum([*each, -total]) for each, total in zip(terms, leading, strict=True)]
-    return np.array(leading + lost)
+    return np.array([leading, lost])
+
+
+def _joined(first: Floats, second: Floats) -> Floats:
+    return np.vstack([first, second])
 
 
 def _sums(recipe: _Recipe, point: Floats, block: Chunk) -> _Sums:

@@ -104,7 +104,7 @@ def escaping(sample: Landscape, end: Floats) -> Mask:
         grounds = (_compared(sample, scaled(k, factor**j), here) for j in range(1, _STRIDES))
         return next((each for each in grounds if each is not _Ground.LEVEL), None) is _Ground.HIGHER
 
-    for k in np.delete(np.arange(len(end)), linear):
+    for k in sorted(set(range(len(end))) - set(linear)):
         onward = {factor: scaled(k, factor**4) for factor in (1.5, 1 / 1.5)}
         # Far out, rounding can make both ways look level. It grows towards infinity.
         for factor in sorted(onward, key=lambda way: -_blur(sample, onward[way])):

@@ -18,7 +18,9 @@ from gradproof.numeric.rows import Floats
 
 _SCREENING_ROWS, _BATCH = 200, 128
 _GUESSES_PER_PARAMETER, _MOST_GUESSES = 200, 1000
-_TRIAL_STEPS, _TRIAL_GOAL = 60, 1e-6
+_MOST_TRIALS, _TRIAL_STEPS, _TRIAL_GOAL = 10, 40, 1e-6
+# The search ends early past this much work, counted in steps times rows times parameters squared.
+_BUDGET = 3e8
 # A true minimum is preferred to a slope that leads nowhere, unless it costs this much more.
 _HANDICAP = 1.02
 _ROUGHNESS = 1e-4
@@ -43,10 +45,14 @@ class Search:
         """A rough fit in the deepest valley found, or None if no guess is defined on every row."""
         landscape = self._landscape
         trials: list[tuple[Local, Path]] = []
+        work = 0
         for start in self._starts(trials):
             path = Marquardt(landscape, _TRIAL_GOAL, project=True).run(start, _TRIAL_STEPS)
             if (end := landscape.at(path.end)).height < np.inf:
                 trials.append((end, path))
+            work += path.length * landscape.survey.rows * len(start) ** 2
+            if work > _BUDGET:
+                break
         if not trials:
             return None
         end, path = self._preferred(trials)
@@ -57,7 +63,7 @@ class Search:
 
     def _starts(self, trials: list[tuple[Local, Path]]) -> Iterator[Floats]:
         ranked = self._ranked(self.guesses)
-        yield from self._spread_out(ranked, 2 + 2 * len(self._guessed))
+        yield from self._spread_out(ranked, min(2 + 2 * len(self._guessed), _MOST_TRIALS))
         # In a sum of peaks or waves no guess is right about all of them, so each is guessed
         # afresh while the others are held at their best values so far.
         groups = self._groups()

@@ -1,20 +1,22 @@
-"""Every ball must hold the value that mpmath finds at 2,400 bits."""
+"""Every ball must hold the value that mpmath finds at much higher precision."""
 
 import mpmath
 import numpy as np
 import pytest
 import sympy
+from flint import arb
+from scipy import special
 from sympy import Abs, Max, Min, Piecewise, Rational, atan, cos, erf, exp, log, pi, sin, sqrt, tanh
 
 from gradproof.derive.errors import InputError
 from gradproof.derive.precision import working_precision
 from gradproof.derive.symbols import scalar
 from gradproof.numeric.balls import Ball, enclose
-from gradproof.numeric.balls.arbitrary import Arbitrary, to_ball
+from gradproof.numeric.balls.arbitrary import Arbitrary, from_ball, to_ball, upper
 from gradproof.numeric.balls.compiler import Compiler
 from gradproof.numeric.balls.double_doubles import DoubleDoubles
 from gradproof.numeric.balls.doubles import Doubles
-from gradproof.numeric.balls.library import LIBRARY_ERROR
+from gradproof.numeric.balls.library import FUNCTIONS, LIBRARY_ERROR
 from gradproof.numeric.balls.uniform import Band, Uniform
 
 x, z = scalar("x"), scalar("z")
@@ -31,7 +33,7 @@ ARITHMETICS = [Uniform(), Doubles(), DoubleDoubles(), Arbitrary()]
 
 @pytest.fixture(autouse=True)
 def precise():
-    with mpmath.workprec(2400), working_precision(200), np.errstate(all="ignore"):
+    with mpmath.workprec(600), working_precision(200), np.errstate(all="ignore"):
         yield
 
 
@@ -75,6 +77,11 @@ def run(expr, arithmetic, xs, zs, radius=0.0):
     return as_ball(compiler.program([compiler.value(expr)]).run(arithmetic, inputs)[0], len(xs))
 
 
+def row_by_row(expr, xs, zs):
+    """One row out of reach spoils a uniform block, so each gets a block of its own."""
+    return np.hstack([run(expr, Uniform(), xs[[k]], zs[[k]]) for k in range(len(xs))])
+
+
 @pytest.mark.parametrize("expr", ELEMENTARY + COMPOSITE, ids=str)
 def test_every_arithmetic_holds_the_true_value(expr):
     random = np.random.default_rng(0)
@@ -100,9 +107,11 @@ def test_a_ball_holds_the_values_at_the_ends_of_its_arguments(expr, radius):
 def test_underflow_and_overflow_are_counted(expr):
     sizes = [5e-324, 3e-310, 1.1e-300, 1.3e-162, 1.7e-150, 0.3, 1.9e154, 1.1e300, 1.7e308]
     xs, zs = (grid.ravel() for grid in np.meshgrid(sizes, sizes))
-    truths = list(map(truth(expr), xs, zs))
-    for arithmetic in ARITHMETICS[1:]:
-        assert count_held(run(expr, arithmetic, xs, zs), truths) > 10
+    with mpmath.workprec(2400):
+        truths = list(map(truth(expr), xs, zs))
+        for arithmetic in ARITHMETICS[1:]:
+            assert count_held(run(expr, arithmetic, xs, zs), truths) > 10
+        assert count_held(row_by_row(expr, xs, zs), truths) > 10
 
 
 @pytest.mark.parametrize("expr", [exp(x), exp(x) * z, sin(x), cos(x), 1 / (1 + exp(x))], ids=str)
@@ -112,12 +121,79 @@ def test_large_arguments(expr):
     truths = list(map(truth(expr), xs, zs))
     for arithmetic in ARITHMETICS[1:]:
         assert count_held(run(expr, arithmetic, xs, zs), truths) > 2
+    assert count_held(row_by_row(expr, xs, zs), truths) > 2
+
+
+def random_expression(random, depth):
+    if depth == 0:
+        return [x, z, x, z, TENTH, pi][random.integers(6)]
+    a, b = random_expression(random, depth - 1), random_expression(random, random.integers(depth))
+    forms = [(sympy.Add, a, b), (sympy.Mul, a, b)] * 3 + [(sympy.Mul, -1, a), (sympy.Pow, a, -1)]
+    function, *arguments = [*forms, (exp, a), (erf, a)][random.integers(10)]
+    return function(*arguments, evaluate=False)
+
+
+def at_sixty_digits(expr, values):
+    if expr.is_Atom:
+        return values[expr] if expr.is_Symbol else mpmath.mpf(expr.evalf(60))
+    functions = {sympy.Add: mpmath.fadd, sympy.Mul: mpmath.fmul, sympy.Pow: mpmath.power}
+    function = functions.get(expr.func) or getattr(mpmath, expr.func.__name__)
+    return function(*(at_sixty_digits(each, values) for each in expr.args))
+
+
+def test_errors_pass_through_random_expressions():
+    random, held = np.random.default_rng(4), 0
+    columns = [[0.0, 0.0], [0.6, 0.7], [-0.9, -0.3], [-2.0, 0.1], [0.2, 3.0], [0.4, 0.4]]
+    for _ in range(400):
+        expr = random_expression(random, random.integers(1, 4))
+        xs, zs = np.array(columns)[random.integers(len(columns), size=2)]
+        radius = random.choice([0.0, 0.07])
+        balls = [run(expr, each, xs, zs, radius) for each in ARITHMETICS[:3]]
+        usable = [fields for fields in balls if np.isfinite(fields).all()]
+        for shift in {(a, b) for a in (radius, -radius) for b in (radius, -radius) if usable}:
+            with mpmath.workdps(60):
+                rows = (map(mpmath.fadd, row, shift) for row in zip(xs, zs, strict=True))
+                truths = [at_sixty_digits(expr, {x: a, z: b}) for a, b in rows]
+                held += sum(count_held(fields, truths) for fields in usable)
+    assert held > 4000
+
+
+@pytest.mark.parametrize("arithmetic", ARITHMETICS[:2], ids=repr)
+@pytest.mark.parametrize("name", ["exp", "log", "atan", "sin", "cos", "erf"])
+def test_a_library_as_bad_as_assumed_is_covered(arithmetic, name, monkeypatch):
+    rule = FUNCTIONS[name]
+    sloppy = rule._replace(evaluate=lambda values: rule.evaluate(values) * (1 + 0.9 * 2.0**-48))
+    monkeypatch.setitem(FUNCTIONS, name, sloppy)
+    xs, expr = np.array([0.4, 1.5, 3.0]), getattr(sympy, name)(x)
+    assert count_held(run(expr, arithmetic, xs, xs), list(map(truth(expr), xs, xs))) == 3
+
+
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=repr)
+def test_an_underflow_is_still_counted_after_it_is_magnified(arithmetic):
+    def times(*factors):
+        return sympy.Mul(*factors, evaluate=False)
+
+    cases = [(times(times(x, x), z), [1e-170, 2e-170]), (times(exp(x), z), [-750.0, -760.0])]
+    for expr, xs in cases:
+        xs, zs = np.array(xs), np.array([1e200, 2e200])
+        truths = [at_sixty_digits(expr, {x: a, z: b}) for a, b in zip(xs, zs, strict=True)]
+        assert count_held(run(expr, arithmetic, xs, zs), truths) == 2
+
+
+def test_floats_that_bound_a_ball_are_rounded_outwards():
+    assert upper(arb(2) ** -1100) > 0
+    assert upper(1 + arb(2) ** -100) > 1
+    fields = np.array([[1.0, 1.0], [2.0**-60, 0.0], [0.25, np.nan]])
+    ball, lost = from_ball(Ball(tuple(fields[:2]), fields[2]))
+    assert ball.contains(1.25 + arb(2) ** -60)
+    assert lost.is_nan()
 
 
 @pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=repr)
 def test_a_branch_is_not_taken_on_a_doubtful_sign(arithmetic):
     xs = np.array([-0.05, 0.0, 0.05])
     for expr in (sympy.sign(x), Max(x, 0), x**z):
+        assert np.isnan(run(expr, arithmetic, xs[:1], xs[:1] + 2, radius=0.06)[0]).all()
         assert np.isnan(run(expr, arithmetic, xs, xs + 2, radius=0.06)[0]).all()
         assert np.isnan(run(expr, arithmetic, xs[2:], xs[2:] + 2, radius=0.06)[0]).all()
 
@@ -198,9 +274,6 @@ def test_an_unknown_function_is_refused():
 
 
 def test_the_maths_library_is_four_times_better_than_assumed():
-    from flint import arb
-    from scipy import special
-
     random = np.random.default_rng(3)
     wide = np.exp(random.uniform(-700, 700, 1500))
     near = np.concatenate([random.uniform(0, 6, 1500), 1 + random.normal(0, 1e-6, 500)])

@@ -126,7 +126,7 @@ def test_curvature_between_the_point_and_the_minimum_is_counted(rung, point):
 @pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=kind)
 @pytest.mark.parametrize("text", MODELS)
 def test_the_derivatives_are_enclosed_over_the_box_across_blocks(arithmetic, text, monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_ROWS", 6)
+    monkeypatch.setattr(blocks, "SHORTEST_BLOCK", 6)
     monkeypatch.setattr(enclosures, "_SLOW_BLOCK_ROWS", 4)
     landscape, cost = landscape_of(text, X, Y, WEIGHTS), half_squares(MODELS[text], X, Y, WEIGHTS)
     centre = np.array([2.0, 0.75, 1.5])[: len(landscape.model.params)]
@@ -238,6 +238,7 @@ def test_constants_are_exact():
 @pytest.mark.parametrize("few", [0, 10**9])
 def test_precision_rises_for_a_wave_in_timestamps(few, monkeypatch):
     monkeypatch.setattr(certificate, "_FEW_OPERATIONS", few)
+    monkeypatch.setattr(certificate, "_MODEST_OPERATIONS", few)
     x = 1.7e9 + np.linspace(0, 1000, 40)
     y = 2 * np.sin(0.05 * x + 1) + np.random.default_rng(1).normal(0, 0.1, len(x))
     bounds = solve(problem_of("a*sin(w*x + p)", x, y), Settings()).bounds
