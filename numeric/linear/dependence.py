@@ -153,7 +153,8 @@ class _Columns:
     def _in_words(self, involved: list[int], combination: Vector, allowed: Any) -> str:
         *free, column = involved
         if not self.norms[column] > 0:
-            return "is zero in every row"
+            computed = self.terms.formulas is not None
+            return "is zero in every row" + (", or too small for float64" if computed else "")
         negligible = max(10 * allowed, 1e-9 * self.norms[column])
         written = ""
         for other in free:

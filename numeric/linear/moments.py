@@ -69,6 +69,11 @@ class Moments:
             self.survey.merge(other.survey),
         )
 
+    def good_to(self, bits: int) -> bool:
+        """Whether reading the rows again, to this many bits, would add nothing."""
+        cut = self.truncation
+        return cut is None or bool((cut.size - cut.error >= bits).all())
+
     def in_balls(self, bits: int, *, intercept: bool) -> Equations:
         """The equations in ball arithmetic, good to about `bits`. Needs a working precision."""
         balls, shift = self._shifted(intercept)

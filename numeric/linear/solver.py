@@ -22,7 +22,7 @@ from gradproof.numeric.problem import Problem, Settings
 from gradproof.numeric.solution import TIGHT_TOLERANCE, Bounds, Solution
 from gradproof.numeric.threads import blas_on_one_thread
 
-_COLUMN_BITS = (106, 424, MOST_BITS)
+_COLUMN_BITS = (106, 212, 424, MOST_BITS)
 # BLAS starts its own threads for matrices wider than about this.
 _THREADED_WIDTH = 32
 
@@ -49,7 +49,7 @@ def solve(problem: Problem, settings: Settings, *, moments: Moments | None = Non
         reread = moments is None
         for bits in _COLUMN_BITS:
             try:
-                if moments is None or (reread and not problem.exact):
+                if moments is None or (reread and not moments.good_to(bits)):
                     moments = _moments(problem, terms, bits)
                 if bits == _COLUMN_BITS[0] and not problem.exact:
                     with suppress(NeedsPrecisionError):

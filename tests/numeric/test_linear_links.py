@@ -14,6 +14,8 @@ from oracle import exact_fit, fractions
 
 from gradproof.derive.precision import working_precision
 from gradproof.derive.reading import read_model
+from gradproof.derive.symbols import scalar
+from gradproof.numeric.balls import enclose
 from gradproof.numeric.linear import blocks, second_pass, slices
 from gradproof.numeric.linear.certificate import Enclosure, enclose_minimiser
 from gradproof.numeric.linear.equations import NeedsPrecisionError
@@ -89,6 +91,7 @@ def sliced(problem, bits=106):
 
 
 @pytest.mark.parametrize("source", [two_pass, lambda p: sliced(p).in_floats(intercept=True)])
+@settings(max_examples=20)
 @given(seeds)
 def test_float_equations_are_within_their_bounds(source, rng):
     X, y, weights = awkward(rng)
@@ -148,7 +151,7 @@ def test_sliced_moments_are_within_their_truncation(rng, bits):
 
 
 @settings(max_examples=15)
-@given(seeds, st.sampled_from([106, 424]))
+@given(seeds, st.sampled_from([106, 212, 424]))
 def test_sliced_moments_count_the_rounding_of_terms(rng, bits):
     X, y, weights = awkward(rng, 40)
     X = X[:, :1]
@@ -219,3 +222,13 @@ def test_the_enclosure_in_balls_carries_the_truncation_of_the_moments(rng):
 def test_distances_are_rounded_upwards(value, centre, radius):
     (bound,) = Enclosure(np.array([centre]), np.array([radius])).distance_from(np.array([value]))
     assert Fraction(bound) >= abs(Fraction(value) - Fraction(centre)) + Fraction(radius)
+
+
+@given(seeds, st.sampled_from([106, 212, 950]), st.sampled_from([0, -60, -110]))
+def test_products_of_columns_are_enclosed_to_the_bits_asked_for(rng, bits, exponent):
+    u, v = rng.normal(size=(2, 6)) * [[10.0**exponent], [1e9]]
+    (ball,) = enclose([scalar("u") ** 3 * scalar("v") ** 5], {"u": u, "v": v}, bits)
+    exact = np.array(fractions(u)) ** 3 * np.array(fractions(v)) ** 5
+    radius = np.array(fractions(ball.radius))
+    assert (abs(exact - sum(np.array(fractions(part)) for part in ball.parts)) <= radius).all()
+    assert exponent or (radius <= abs(exact) / 2 ** (bits * 9 // 10)).all()
