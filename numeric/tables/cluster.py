@@ -187,11 +187,12 @@ def _compute(root: Any, leaves: Sequence[Any]) -> Any:
     if not on_terminal():
         return root.compute()
     from dask.callbacks import Callback
-    from distributed import Client, as_completed
 
-    scheduler = getattr(dask.base.get_scheduler(), "__self__", None)
+    scheduler: Any = getattr(dask.base.get_scheduler(), "__self__", None)
     with progress("Reading") as report:
-        if isinstance(scheduler, Client):
+        if hasattr(scheduler, "scheduler_info"):  # A distributed client.
+            from distributed import as_completed
+
             *futures, result = scheduler.compute([*leaves, root])
             for done, _ in enumerate(as_completed(futures), 1):
                 report(done / len(leaves))

@@ -87,8 +87,7 @@ def _typed(column: Column, array: NDArray[Any], scan: bool) -> Values:
 
 def _sums_finitely(array: NDArray[Any]) -> bool:
     """One pass that allocates nothing, and proves that every value is finite."""
-    with np.errstate(all="ignore"):
-        return math.isfinite(np.einsum("i->", array))
+    return math.isfinite(np.einsum("i->", array))  # Unlike sum, einsum never warns of overflow.
 
 
 def _numbers(block: Block, column: Column) -> Values:

@@ -135,7 +135,7 @@ def test_frames_keep_their_names_and_skip_gaps(frame):
 
 @pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pa.table])
 def test_a_complete_frame_is_not_copied(frame):
-    data = frame({"x": np.arange(5.0), "y": np.ones(5)})
+    data = frame({"x": np.arange(50_000.0), "y": np.ones(50_000)})
     assert np.shares_memory(load(data).rows.whole.columns[0], data["x"].to_numpy())
 
 
@@ -154,6 +154,17 @@ def test_pandas_types_and_habits():
     dataset = load(frame, "price", features=["cylinders", "at"])
     assert rows_of(dataset) == [[0, 0, 1, 7], [1, 0, 1, 8], [0, 1, 1, 6]]
     assert load(frame["n"], Y).inputs == ("n",)
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+def test_mixed_dtypes_keep_their_values(frame):
+    columns = {"f": np.array([0.1, 3e38], "f4"), "n": np.array([2**24 + 1, 2], "i4")}
+    columns |= {"big": [1e308, 1e308], "y": [2**60 + 1, -(2**63)]}
+    assert rows_of(load(frame(columns)))[1] == [float(np.float32(3e38)), 2, 1e308, -(2**63)]
+    whole = load(frame({"f": [0.5, 1], "y": columns["y"]}), exact=True).rows.whole
+    assert whole.target.tolist() == columns["y"]
+    small = {"f": np.array([0.5, 1], "f4"), "n": columns["n"]}
+    assert rows_of(load(frame(small))) == [[0.5, 2**24 + 1], [1, 2]]
 
 
 def test_exact_values_are_those_stored():
