@@ -7,6 +7,8 @@ import unicodedata
 from gradproof.numeric.digits import rounded
 
 MINUS = "−"
+NAME_LENGTH = 48
+"""The most of a name that a title or an equation has room for."""
 _TIMES = "\u00a0×\u00a0"
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # Joiners and the no-break space are invisible, but part of good spelling.

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Sequence
 
+import numpy as np
 import sympy
 
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.printing import textbook
 from gradproof.derive.symbols import scalar
 from gradproof.derive.written import Digits, plus, replaced, times
-from gradproof.numeric.digits import rounded
+from gradproof.numeric.digits import FLOAT_DIGITS, rounded
 from gradproof.numeric.result import Fit
 from gradproof.numeric.tables.names import counted
 from gradproof.reports.content.study import response_of, slopes_of, straight_line
@@ -27,10 +28,10 @@ from gradproof.reports.document import (
     say,
     text,
 )
-from gradproof.reports.wording import numeral
+from gradproof.reports.wording import NAME_LENGTH, numeral, shortened
 
 _TERMS_SHOWN = 30
-_MEANT_DIGITS = 4
+_USUAL_DIGITS, _MEANT_DIGITS = 6, 4
 _PROMINENT_WIDTH = 44
 
 
@@ -48,28 +49,38 @@ def answer_section(fit: Fit, derivation: Derivation, pictures: Sequence[Block]) 
     )
 
 
+def _digits_needed(fit: Fit) -> int:
+    """Where large terms cancel, as with timestamps, six digits would predict nonsense."""
+    sizes = np.abs(fit.bounds.values * fit.spread.term_std)
+    largest = np.fmax.reduce(sizes, initial=abs(fit.intercept))
+    lost = np.log10(largest * math.sqrt(fit.rows) / fit.spread.total_norm)
+    needed = _MEANT_DIGITS + math.ceil(lost) if np.isfinite(lost) and fit.certified else 0
+    return min(max(needed, _USUAL_DIGITS), FLOAT_DIGITS)
+
+
 def _equation(fit: Fit) -> Equation:
-    values = {name: Digits(rounded(value)) for name, value in fit.params.items()}
+    digits = _digits_needed(fit)
+    values = {name: Digits(rounded(value, digits)) for name, value in fit.params.items()}
     if fit.model is not None:
         numbers = {scalar(name): values.get(name, Digits("0")) for name in fit.model.params}
         return Equation(fit.model.target, "=", replaced(fit.model.written, numbers))
     terms = [
-        value if name == fit.intercept_name else times(value, scalar(name))
+        value if name == fit.intercept_name else times(value, scalar(shortened(name, NAME_LENGTH)))
         for name, value in values.items()
     ]
     if len(terms) > _TERMS_SHOWN:
         terms = [*terms[:3], scalar("…"), terms[-1]]
-    return Equation(scalar(fit.target), "=", plus(*terms))
+    return Equation(scalar(shortened(fit.target, NAME_LENGTH)), "=", plus(*terms))
 
 
 def _coefficients(fit: Fit, derivation: Derivation) -> Table:
-    errors = fit.stderr or {}
+    errors, digits = fit.stderr or {}, _digits_needed(fit)
     proviso = ", other things being equal" * (len(slopes_of(fit)) > 1)
     header = ["Parameter", "Value", *["Standard error"] * bool(errors), "What it means" + proviso]
     rows = [
         [
             text(name),
-            text(numeral(value)),
+            text(numeral(value, digits)),
             *([text(numeral(errors[name], 3))] if errors else []),
             _meaning(fit, derivation, name),
         ]

@@ -23,6 +23,8 @@ from gradproof.reports.document import (
 
 _MOST_ROWS = 30
 _ROWS_LEFT_OPEN = 12
+# Beyond this size, or below its inverse, exact fractions run to thousands of digits.
+_LARGEST = 1e30
 _X_BAR, _Y_BAR = (marked(scalar(name), Mark.BAR) for name in "xy")
 
 
@@ -34,6 +36,8 @@ def arithmetic_sections(study: Study) -> list[Section]:
     slope, column = line
     symbols = dict(zip(slots_of(fit, derivation), derivation.objective.symbols, strict=True))
     x, y = (list(map(as_typed, c.tolist())) for c in (study.columns[column], study.observed))
+    if any(value and not 1 / _LARGEST < abs(value) < _LARGEST for value in (*x, *y)):
+        return []
     table = _Table(x, y, symbols[slope])
     renamed = (column, fit.target) != ("x", "y")
     blocks = [

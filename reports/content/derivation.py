@@ -38,7 +38,7 @@ def derivation_document(derivation: Derivation) -> Document:
 def checks(derivation: Derivation) -> Callout:
     return Callout(
         "good" if derivation.story.checked else "unsure",
-        say("{} A tick marks each.", derivation.story.summary),
+        say("{} Each proved line has a tick.", derivation.story.summary),
     )
 
 

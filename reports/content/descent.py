@@ -16,6 +16,8 @@ _STEPS_COMPARED = 3
 _STEPS_DIVERGING = 10
 _POINTS_OF_THE_FIT = 300
 _NAME_LENGTH = 14
+# Updating one at a time takes a whole gradient for each parameter.
+_MOST_PARAMETERS_IN_TURN = 60
 
 
 def contour_map(study: Study, landscape: Landscape) -> ContourMap | None:
@@ -24,6 +26,8 @@ def contour_map(study: Study, landscape: Landscape) -> ContourMap | None:
 
 def descent_section(study: Study, landscape: Landscape, contours: ContourMap | None) -> Section:
     start = "the fit's starting point" if landscape.start.any() else "zero"
+    if landscape.head_start:
+        start = f"a point {landscape.head_start:.0%} of the way from {start} to the minimum"
     blocks = [
         paragraph(
             r"Plain descent repeats one move: every parameter goes down its own derivative, times "
@@ -138,7 +142,7 @@ def _rates(landscape: Landscape, contours: ContourMap | None) -> list[Block]:
 
 
 def _order_of_updates(landscape: Landscape, contours: ContourMap | None) -> list[Block]:
-    if len(landscape.start) == 1:
+    if not 1 < len(landscape.start) <= _MOST_PARAMETERS_IN_TURN:
         return []
     rate = landscape.good_rate
 

@@ -15,8 +15,9 @@ from gradproof.reports.content.proof import proof_section
 from gradproof.reports.content.slider import slider_sections
 from gradproof.reports.content.study import Study, derivation_of, response_of, slopes_of
 from gradproof.reports.content.symbols import symbol_key
-from gradproof.reports.document import Document, Section, Text, paragraph, say, text
+from gradproof.reports.document import Block, Document, Section, Text, paragraph, say, text
 from gradproof.reports.figures.landscape import survey
+from gradproof.reports.wording import NAME_LENGTH, shortened
 
 _NAMES_IN_A_TITLE = 3
 _NO_DATA = paragraph(
@@ -29,7 +30,11 @@ def fit_document(fit: Fit) -> Document:
     derivation = derivation_of(fit)
     study = None if fit.run is None else Study(fit, fit.run, derivation)
     pictures = [_NO_DATA] if study is None else data_figures(study)
-    story = [symbol_key(fit, derivation), checks(derivation), *story_sections(derivation)]
+    story: list[Block] = [
+        symbol_key(fit, derivation),
+        checks(derivation),
+        *story_sections(derivation),
+    ]
     blocks = [
         answer_section(fit, derivation, pictures),
         data_section(fit),
@@ -53,15 +58,13 @@ def _from_data(study: Study) -> Iterator[Section]:
 
 
 def _title(fit: Fit) -> str:
-    inputs = slopes_of(fit) if fit.model is None else fit.inputs
+    columns = slopes_of(fit) if fit.model is None else fit.inputs
+    response, *inputs = (shortened(name, NAME_LENGTH) for name in (response_of(fit), *columns))
     if not inputs:
-        return f"Fitting {response_of(fit)}"
-    names = (
-        "".join(listed(inputs))
-        if len(inputs) <= _NAMES_IN_A_TITLE
-        else counted(len(inputs), "feature")
-    )
-    return f"Predicting {response_of(fit)} from {names}"
+        return f"Fitting {response}"
+    few = len(inputs) <= _NAMES_IN_A_TITLE
+    names = "".join(listed(inputs)) if few else counted(len(inputs), "feature")
+    return f"Predicting {response} from {names}"
 
 
 def _subtitle(fit: Fit) -> Text:

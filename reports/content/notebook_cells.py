@@ -3,10 +3,10 @@
 A user's name appears in them only as a string literal.
 """
 
+import re
 import textwrap
 from collections.abc import Mapping
 
-import numpy as np
 import sympy
 
 from gradproof.derive.derivation import Derivation
@@ -32,7 +32,7 @@ print("numerical:", np.array(differences))
 """
 _DESCENT = """
 for step in range({steps}):
-    params = params - rate * (rescaling @ at(gradient, params))
+    params = params - rate * units @ (units.T @ at(gradient, params))
 print("cost:", at(cost, params))
 print(dict(zip(names, params.tolist())))
 """
@@ -85,7 +85,7 @@ def rerun_section(study: Study, landscape: Landscape | None) -> Section:
     if landscape is not None and whole and len(fit.params) <= _MOST_PARAMETERS:
         basis = study.in_slots(landscape.basis)
         setup = (
-            f"rate = {landscape.good_rate!r}\nrescaling = {_array(basis @ basis.T)}\n"
+            f"rate = {landscape.good_rate!r}\nunits = {_array(basis)}\n"
             f"params = {_array(basis @ landscape.start)}"
         )
         blocks += [
@@ -100,7 +100,7 @@ def rerun_section(study: Study, landscape: Landscape | None) -> Section:
 
 def _made_up_shapes(derivation: Derivation) -> dict[sympy.Basic, tuple[int, ...]]:
     layout = Layout([derivation.cost])
-    lengths = {}
+    lengths: dict[tuple[sympy.Basic, int], int] = {}
     for size, axes in layout.sizes.items():
         made_up = _MADE_UP_ROWS if size == derivation.rows else _MADE_UP_WEIGHTS
         last = int(size.xreplace(dict.fromkeys(size.free_symbols, made_up)))
@@ -122,15 +122,16 @@ def _caller(lengths: list[int | None]) -> str:
     """`lengths` has the length of each parameter that is a vector."""
     arguments, start = [], 0
     for length in lengths:
-        arguments.append(f"params[{start}:{start + length}]" if length else f"params[{start}]")
-        start += length or 1
-    spread = ", ".join(arguments) if any(lengths) else "*params"
+        end = start + (1 if length is None else length)
+        arguments.append(f"params[{start}]" if length is None else f"params[{start}:{end}]")
+        start = end
+    spread = ", ".join(arguments) if set(lengths) != {None} else "*params"
     return f"def at(function, params):\n    return function({spread}, *data.values())"
 
 
 def _array(values: Floats, indent: int = 0) -> str:
-    finite = np.isfinite(values).all()
-    digits = repr(values.tolist() if finite else values.astype(str).tolist())
+    # Python has no literal for the values that a diverged descent ends on.
+    digits = re.sub("inf|nan", r"np.\g<0>", repr(values.tolist()))
     margin = " " * indent
     if len(digits) > _LINE_LENGTH / 2:
         inner = margin + "    "
@@ -142,4 +143,4 @@ def _array(values: Floats, indent: int = 0) -> str:
             break_on_hyphens=False,
         )
         digits = f"\n{lines}\n{margin}"
-    return f"np.array({digits}{'' if finite else ', float'})"
+    return f"np.array({digits})"

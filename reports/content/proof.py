@@ -1,18 +1,21 @@
 """Descent's answer beside the closed form, with the proven bounds."""
 
+from fractions import Fraction
+
 import numpy as np
 
 from gradproof.numeric.digits import bound_as_printed
 from gradproof.numeric.result import Fit
 from gradproof.numeric.tables.names import counted
 from gradproof.reports.content.study import Study, method_of
-from gradproof.reports.document import Block, Section, Table, figure, paragraph, text
+from gradproof.reports.document import Block, Code, Section, Table, figure, paragraph, text
 from gradproof.reports.figures.data_charts import evenly
 from gradproof.reports.figures.descent_charts import cost_chart
 from gradproof.reports.wording import in_full, numeral, typeset
 
 _MOST_POINTS = 200
 _MOST_PASSES = 12
+_MOST_DIGITS = 48
 
 
 def proof_section(fit: Fit, study: Study | None = None) -> Section:
@@ -45,11 +48,7 @@ def proof_section(fit: Fit, study: Study | None = None) -> Section:
             )
         )
     if fit.fractions:
-        exact = [[text(name), text(typeset(str(value)))] for name, value in fit.fractions.items()]
-        blocks += [
-            paragraph("With the data's decimals taken as typed, the minimum is exactly here:"),
-            Table([text("Parameter"), text("Exact value")], exact, "lp"),
-        ]
+        blocks += _exact(fit.fractions)
     if fit.method == "preconditioned" and not fit.local:
         blocks.append(
             paragraph(
@@ -70,14 +69,29 @@ def _bounds(fit: Fit) -> Table:
         "Descent": [in_full(value) for value in fit.params.values()],
         "Closed form": [] if closed is None else [in_full(value) for value in closed.tolist()],
         "Error bound": [
-            typeset(bound_as_printed(value, fit.error_bound[name]))
-            for name, value in fit.params.items()
+            typeset(bound_as_printed(value, bound))
+            for value, bound in zip(fit.params.values(), fit.error_bound.values(), strict=True)
         ],
-        "Digits proven": [str(fit.digits[name]) for name in fit.params],
+        "Digits proven": list(map(str, fit.digits.values())),
     }
     shown = {header: cells for header, cells in columns.items() if cells}
     rows = [list(map(text, row)) for row in zip(*shown.values(), strict=True)]
     return Table(list(map(text, shown)), rows, "l" + "r" * (len(shown) - 1))
+
+
+def _exact(fractions: dict[str, Fraction]) -> list[Block]:
+    lead = "With the data's decimals taken as typed, the minimum is known exactly"
+    if any(max(abs(f.numerator), f.denominator) >= 10**_MOST_DIGITS for f in fractions.values()):
+        return [
+            paragraph(
+                f"{lead}. Its fractions, too long to print here, are in {{}}.", Code("fractions")
+            )
+        ]
+    rows = [
+        [text(name), text(typeset(str(value)).replace("/", " / "))]
+        for name, value in fractions.items()
+    ]
+    return [paragraph(f"{lead}:"), Table([text("Parameter"), text("Exact value")], rows, "lp")]
 
 
 def _progress(study: Study) -> list[Block]:

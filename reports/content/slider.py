@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from gradproof.numeric.linear.quadratic import LinearSurface
 from gradproof.numeric.rows import Floats
 from gradproof.reports.content.study import Study, slots_of
 from gradproof.reports.document import Section, Slider, say, text
@@ -73,6 +74,7 @@ def _equivalent_rows(study: Study) -> dict[str, Floats]:
     With covariance LLᵀ over q columns, they are the 2q rows mean ± √q·(a column of L).
     """
     surface = study.run.solution.surface
+    assert isinstance(surface, LinearSurface)
     covariance = surface.scatter / surface.weight_sum
     deviations = np.sqrt(covariance.diagonal())
     units = np.where(deviations > 0, deviations, 1)

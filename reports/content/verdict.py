@@ -1,13 +1,15 @@
 """Reports on a claim, on code, and on a written derivation."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from typing import Any, Literal
 
 import sympy
 
 from gradproof.derive.steps.working import first_derivative
 from gradproof.derive.story.proving import worked
-from gradproof.derive.written import Named
+from gradproof.derive.written import Named, replaced
 from gradproof.reports.content.derivation import story_block
 from gradproof.reports.document import (
     Block,
@@ -18,6 +20,7 @@ from gradproof.reports.document import (
     Equation,
     Equations,
     Listing,
+    Paragraph,
     Section,
     Strong,
     Table,
@@ -25,7 +28,7 @@ from gradproof.reports.document import (
     say,
     text,
 )
-from gradproof.reports.wording import in_full, typeset
+from gradproof.reports.wording import in_full, numeral, typeset
 from gradproof.verify.steps.result import Line, StepsVerdict
 from gradproof.verify.verdict import Counterexample, Mistake, Status, Verdict
 
@@ -36,10 +39,10 @@ _TONES: Mapping[Status, Literal["good", "bad", "unsure"]] = {
     Status.UNDECIDED: "unsure",
 }
 _TITLES = {
-    Status.PROVED: "The claim is proved",
-    Status.AGREES: "The code agrees with the numerical check",
-    Status.REFUTED: "The claim is refuted",
-    Status.UNDECIDED: "The claim is undecided",
+    Status.PROVED: "The {} is proved",
+    Status.AGREES: "The {} agrees with the numerical check",
+    Status.REFUTED: "The {} is refuted",
+    Status.UNDECIDED: "The {} is undecided",
 }
 _STANDING = {
     Status.PROVED: "The claim and the true result were reduced to one normal form, by multiplying "
@@ -58,24 +61,28 @@ _MISTAKES = {
     Mistake.SHAPE: "The shapes do not fit",
     Mistake.NOT_SIMULTANEOUS: "The parameters are not updated at the same time",
 }
-_COST, _UPDATE, _CORRECT = "Cost", "Update", "Correct"
+_COST, _UPDATE = "Cost", "Update"
+_NUMERICAL_DIGITS = 10
 _VALUES_SHOWN = 12
 _MOST_WORKINGS = 6
 
 
 def verdict_document(verdict: Verdict) -> Document:
+    sections = {"What was checked": _reading(verdict)}
     working = _working(verdict)
-    sections = {
-        "What was checked": _reading(verdict),
-        "The proof" if verdict.status is Status.PROVED else "What this shows": _standing(
-            verdict, working
-        ),
-        "A counterexample": _counterexample(verdict.counterexample),
-        "The mistake and the fix": _fix(verdict),
-        "The derivative, step by step": [] if verdict.ok else working,
-    }
+    if verdict.status is Status.PROVED:
+        lead = [paragraph("The true derivative, from the cost:")] if working else []
+        standing = paragraph(_STANDING[verdict.status])
+        sections["The proof"] = [*lead, *working, *_findings(verdict), standing]
+    elif verdict.status is Status.REFUTED:
+        sections["A counterexample"] = _counterexample(verdict.counterexample)
+        sections["The mistake and the fix"] = _fix(verdict)
+        sections["The derivative, step by step"] = working
+    else:
+        sections["What this shows"] = [paragraph(_STANDING[verdict.status])]
+        sections["The derivative, step by step"] = working
     return Document(
-        _TITLES[verdict.status],
+        _TITLES[verdict.status].format("claim" if verdict.formulas else "code"),
         text("A verdict by gradproof."),
         [_headline(verdict), *(Section(text(t), b) for t, b in sections.items() if b)],
     )
@@ -88,11 +95,18 @@ def steps_document(steps: StepsVerdict) -> Document:
         title = "The derivation is proved" if steps.ok else "The derivation is undecided"
     rows = [[text(str(n.number)), text(Code(n.text)), text(_outcome(n))] for n in steps.lines]
     overview = Table([text("Line"), text("As written"), text("Verdict")], rows, "rpl")
-    details = [_line_section(line) for line in steps.lines if not line.is_definition]
+    checked = [line for line in steps.lines if not line.is_definition]
+    costs = [cost for line in checked for cost in _as_read(line.verdict)[:1]]
+    details = [Section(text("Line by line"), list(map(_line_section, checked)))] if checked else []
     return Document(
         title,
         text("A written derivation, checked line by line by gradproof."),
-        [_headline(steps), overview, Section(text("Line by line"), details)],
+        [
+            _headline(steps),
+            overview,
+            *([Equations(list(dict.fromkeys(costs)))] if costs else []),
+            *details,
+        ],
     )
 
 
@@ -102,15 +116,11 @@ def _outcome(line: Line) -> str:
 
 def _line_section(line: Line) -> Section:
     verdict = line.verdict
-    blocks = [*_reading(verdict), _headline(verdict)]
-    if not line.carried:
-        blocks += [*_counterexample(verdict.counterexample), *_fix(verdict)]
+    blocks = [*_reading(verdict, with_cost=False), _headline(verdict)]
+    if verdict.status is Status.REFUTED and not line.carried:
+        blocks += [*_counterexample(verdict.counterexample), *_findings(verdict)]
     heading = text(f"Line {line.number}: {_outcome(line)}")
     return Section(heading, blocks, folded=verdict.ok or line.carried)
-
-
-def _relation(label: str) -> str:
-    return ":=" if label == _UPDATE else "="
 
 
 def _headline(verdict: Verdict | StepsVerdict) -> Callout:
@@ -118,87 +128,87 @@ def _headline(verdict: Verdict | StepsVerdict) -> Callout:
     return Callout(_TONES[verdict.status], say("{} {}", status, verdict.explanation))
 
 
-def _reading(verdict: Verdict) -> list[Block]:
-    lines = [
-        Equation(left, _relation(label), right, text(label))
+def _as_read(verdict: Verdict) -> list[Equation]:
+    """The cost and the claims. Under a derivative, the cost is named: ∂E/∂a, not ∂/∂a E."""
+    named = {left: Named(left, right) for label, left, right in verdict.formulas if label == _COST}
+    return [
+        Equation(replaced(left, named), ":=" if label == _UPDATE else "=", right, text(label))
         for label, left, right in verdict.formulas
-        if label != _CORRECT
+        if left is not None
     ]
+
+
+def _reading(verdict: Verdict, *, with_cost: bool = True) -> list[Block]:
+    lines = _as_read(verdict)
     if not lines:
         return [Listing(verdict.reading, "text")] if verdict.reading else []
     # The reading has one line for each formula, and then its remarks.
     remarks = [text(remark) for remark in verdict.reading.splitlines()[len(lines) :]]
-    return [Equations(lines), *([Bullets(remarks)] if remarks else [])]
+    shown = lines if with_cost else lines[1:]
+    return [*[Equations(shown)] * bool(shown), *[Bullets(remarks)] * bool(remarks)]
 
 
-def _correct(verdict: Verdict) -> list[Block]:
-    """Where there is one claim, what is right is given under its left side."""
-    claims = [
-        (left, _relation(label))
-        for label, left, _ in verdict.formulas
-        if label not in (_COST, _CORRECT)
-    ]
-    left, relation = claims[0] if len(claims) == 1 else (None, "")
+def _findings(verdict: Verdict) -> list[Block]:
+    """The formulas that the check produced. With one claim, they go under its left side."""
+    claims = _as_read(verdict)[1:]
+    model = claims[0] if len(claims) == 1 else Equation(None, "", sympy.S.Zero)
     lines = [
-        Equation(left, relation, right) for label, _, right in verdict.formulas if label == _CORRECT
+        replace(model, right=right, reason=text(label))
+        for label, left, right in verdict.formulas
+        if left is None
     ]
-    return [paragraph("The right formula is:"), Equations(lines)] if lines else []
+    return [Equations(lines)] if lines else []
 
 
 def _working(verdict: Verdict) -> list[Block]:
     """Each derivative of the cost that was claimed, taken in checked steps."""
-    costs = {left: right for label, left, right in verdict.formulas if label == _COST}
-    claimed = [left for _, left, _ in verdict.formulas if isinstance(left, sympy.Derivative)]
+    lefts = dict.fromkeys(line.left for line in _as_read(verdict))
+    derivatives = [left for left in lefts if isinstance(left, sympy.Derivative)]
     workings = [
-        first_derivative(Named(left.expr, costs[left.expr]), left.variables[0])
-        for left in list(dict.fromkeys(claimed))[:_MOST_WORKINGS]
-        if left.expr in costs and left.derivative_count == 1
+        first_derivative(derivative.expr, derivative.variables[0])
+        for derivative in derivatives[:_MOST_WORKINGS]
+        if isinstance(derivative.expr, Named) and derivative.derivative_count == 1
     ]
     return [story_block(worked(working)) for working in workings if working.checked]
 
 
-def _standing(verdict: Verdict, working: list[Block]) -> list[Block]:
-    if verdict.status is Status.REFUTED:
-        return []
-    standing = paragraph(_STANDING[verdict.status])
-    if verdict.status is Status.PROVED and working:
-        return [paragraph("First, the derivative is worked out from the cost."), *working, standing]
-    return [standing]
-
-
 def _fix(verdict: Verdict) -> list[Block]:
-    if verdict.status is not Status.REFUTED:
-        return []
-    named: list[Block] = []
-    if verdict.mistake in _MISTAKES:
-        named = [paragraph("{} ({}).", _MISTAKES[verdict.mistake], Code(verdict.mistake))]
-    return [*named, *_correct(verdict)]
+    """Code has no formula to correct, so there the explanation is the fix."""
+    fix = _findings(verdict) or [Paragraph(text(verdict.explanation))]
+    if verdict.mistake not in _MISTAKES:
+        return fix
+    return [paragraph("{} ({}).", _MISTAKES[verdict.mistake], Code(verdict.mistake)), *fix]
 
 
 def _counterexample(example: Counterexample | None) -> list[Block]:
     if example is None:
         return []
     outcome = example.get("exact", example)
-    rows = [[text(name), text(_value(value))] for name, value in example.inputs.items()]
+    # The last digits of a numerical derivative are noise.
+    expected, got = (
+        _value(outcome[key], partial(numeral, digits=_NUMERICAL_DIGITS))
+        for key in ("expected", "got")
+    )
+    rows = [[text(name), text(_value(value, in_full))] for name, value in example.inputs.items()]
     rows += [
-        [text(Strong("The right value")), text(Strong(_value(outcome["expected"])))],
-        [text(Strong("The claim gives")), text(Strong(_value(outcome["got"])))],
+        [text(Strong("The right value")), text(Strong(expected))],
+        [text(Strong("The claim gives")), text(Strong(got))],
     ]
     return [
         paragraph(
-            "One case in which it fails is enough. Put in these numbers to see for yourself."
+            "One case in which it fails is enough. Put in these numbers to see for yourself:"
         ),
         Table([text("Quantity"), text("Value")], rows, "lp"),
     ]
 
 
-def _value(value: Any) -> str:
+def _value(value: Any, spell: Callable[[float], str]) -> str:
     match value:
         case None:
             return "undefined"
         case list() | tuple():
             more = f", … ({len(value):,} in all)" * (len(value) > _VALUES_SHOWN)
-            return f"[{', '.join(map(_value, value[:_VALUES_SHOWN]))}{more}]"
+            return f"[{', '.join(_value(entry, spell) for entry in value[:_VALUES_SHOWN])}{more}]"
         case float():
-            return in_full(value)
+            return spell(value)
     return typeset(str(value))

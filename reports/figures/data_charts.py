@@ -37,7 +37,7 @@ def observed_against_predicted(observed: Floats, predicted: Floats, target: str)
     across = Axis.around(f"predicted {target}", observed, predicted)
     up = Axis.around(f"observed {target}", observed, predicted)
     diagonal = Line([up.low, up.high], [up.low, up.high], label="a perfect prediction")
-    marks = [_dots(predicted, observed, "data"), diagonal]
+    marks: list[Mark] = [_dots(predicted, observed, "data"), diagonal]
     return Chart("Observed against predicted", across, up, marks)
 
 

@@ -51,7 +51,7 @@ _NO_DATES: dict[Picture, dict[str, None]] = {
 }
 _POINTS_PER_INCH = 72
 _POINTS_PER_LETTER = 4.4
-_PNG_DPI = 170
+_PNG_DPI = 130
 # Matplotlib has one set of settings for the whole process, so drawings take turns with it.
 _TURN = threading.Lock()
 
@@ -74,13 +74,13 @@ def draw(chart: Chart, kind: Picture) -> bytes:
     return picture.getvalue()
 
 
-def font_for(letter: str) -> FontProperties | None:
-    """The first of our fonts that has this letter."""
+def font_for(letter: str) -> str | None:
+    """The file of the first of our fonts that has this letter."""
     with _our_settings("pdf"):
         for name in _installed_fonts():
             path = findfont(FontProperties(family=[name]))
             if get_font(path).get_char_index(ord(letter)):
-                return FontProperties(fname=path)
+                return path
     return None
 
 

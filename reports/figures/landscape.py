@@ -1,7 +1,7 @@
 """A fit's cost in units where plain descent can be watched, and the descents run on it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -17,6 +17,7 @@ _FAR = 3
 # A descent much shorter than this, relative to where it ends, would show only rounding.
 _VISIBLE = 1e-6
 _HUGE = 1e200
+_HALVINGS = 8
 _FEWEST_STEPS, _MOST_STEPS = 20, 150
 
 
@@ -26,6 +27,8 @@ class Landscape:
 
     solution: Solution
     basis: Floats
+    head_start: float = 0.0
+    """The share of the way from the fit's start to the minimum at which descents here begin."""
 
     @property
     def rescaled(self) -> bool:
@@ -36,7 +39,8 @@ class Landscape:
 
     @cached_property
     def start(self) -> Floats:
-        return self.points(self.solution.history[0])
+        first = self.points(self.solution.history[0])
+        return first + self.head_start * (self.bottom - first)
 
     @cached_property
     def bottom(self) -> Floats:
@@ -67,7 +71,7 @@ class Landscape:
         """The Hessian's eigenvalues, smallest first."""
         if not np.isfinite(self.hessian).all():
             return np.array([math.nan])
-        return np.linalg.eigvalsh(self.hessian)
+        return np.asarray(np.linalg.eigvalsh(self.hessian), dtype=np.float64)
 
     @property
     def limit(self) -> float:
@@ -89,9 +93,10 @@ class Landscape:
     def excess(self, points: Floats) -> Floats:
         """How far the cost is above its minimum, at each row of `points`."""
         if self.solution.bounds.local:
-            return np.array([self.cost(point) for point in points]) - self.cost(self.bottom)
+            lowest = self.cost(self.bottom)
+            return np.array([self.cost(point) - lowest for point in points])
         errors = points - self.bottom
-        return np.asarray(np.sum(errors @ self.hessian * errors, axis=1) / 2)
+        return np.asarray(np.sum(errors @ self.hessian * errors, axis=1) / 2, dtype=np.float64)
 
     def together(self, rate: float, steps: int) -> Floats:
         return self._run(Plain(rate), steps)
@@ -121,11 +126,25 @@ def survey(solution: Solution) -> Landscape | None:
         if not (np.isfinite(basis).all() and basis.diagonal().all()):
             return None
         landscape = Landscape(solution, basis)
+    if solution.bounds.local:
+        # The stable limit of a nonlinear cost holds only near its minimum.
+        nearer = (replace(landscape, head_start=1 - 0.5**k) for k in range(_HALVINGS))
+        if (tame := next(filter(_goes_downhill, nearer), None)) is None:
+            return None
+        landscape = tame
     height = landscape.excess(landscape.start[None])[0]
     way, size = np.abs(landscape.start - landscape.bottom).max(), np.abs(landscape.bottom).max()
     visible = way > _VISIBLE * size and height > _VISIBLE * solution.cost
     in_range = all(1 / _HUGE < value < _HUGE for value in (height, landscape.limit))
     return landscape if visible and in_range else None
+
+
+def _goes_downhill(landscape: Landscape) -> bool:
+    if not 0 < landscape.limit < _HUGE:
+        return False
+    excess = landscape.excess(landscape.together(landscape.good_rate, landscape.steps))
+    slack = _VISIBLE * excess[0]
+    return bool((np.diff(excess) <= slack).all() and excess.min() >= -slack)
 
 
 def _basis(solution: Solution, hessian: Floats) -> Floats:

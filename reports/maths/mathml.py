@@ -58,6 +58,8 @@ def _mend(node: Element) -> None:
     if node.tag == "mo" and letters in "^¯":
         node.text = letters.replace("^", "ˆ")
         node.set("stretchy", "false")
+    elif node.tag == "mo" and letters in "∂∇":
+        node.attrib.update(lspace="0", rspace="0")
     elif node.tag == "mo" and letters == "―":
         node.text = "‾"
     elif node.tag == "mo" and (letters.isalpha() or letters in "⊤/"):

@@ -38,7 +38,7 @@ def render(document: Document) -> Output:
         f"{style}\n#show: report.with({quoted(title)}, {_words(document.subtitle)})\n"
         f"#{_blocks(document.blocks_for('pdf'), 1)}"
     )
-    return Output(typst.compile(source.encode(), font_paths=[str(FONT_FOLDER)]))
+    return Output(typst.compile(source.encode(), font_paths=typst.Fonts(font_paths=[FONT_FOLDER])))
 
 
 def _blocks(blocks: Sequence[Block], level: int) -> str:

@@ -66,8 +66,8 @@ def _blocks(blocks: Sequence[Block], level: int, output: Output) -> Iterator[str
             case Table():
                 yield from _tables(block)
             case Listing():
-                lines = [escape(line).replace(" ", r"\ ") for line in block.lines]
-                yield _environment("listing", [rf"\mbox{{}}{line}\par" for line in lines])
+                code = [escape(line).replace(" ", r"\ ") for line in block.lines]
+                yield _environment("listing", [rf"\mbox{{}}{line}\par" for line in code])
             case Figure(charts, caption):
                 pictures = [rf"\chart{{{output.add_picture(chart, 'pdf')}}}" for chart in charts]
                 yield _environment("charts", [*pictures, rf"\legend{{{_words(caption)}}}"])

@@ -3,9 +3,10 @@
 import re
 import unicodedata
 
+import numpy as np
 from matplotlib.font_manager import get_font
+from matplotlib.ft2font import LoadFlags
 from matplotlib.path import Path
-from matplotlib.textpath import text_to_path
 
 from gradproof.derive.printing.names import GREEK
 from gradproof.reports.figures.drawing import font_for
@@ -44,6 +45,8 @@ _SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
 _BUILT_IN = "–—‘’“”…€"
 _LATIN_1_END = "ÿ"
 _FIXED_POINT_ONE = 2**16
+_POINTS, _DOTS_PER_INCH = 100, 72
+_OPERATORS = {Path.MOVETO: "m", Path.LINETO: "l"}
 
 
 def escape(words: str) -> str:
@@ -82,16 +85,17 @@ def _outline(letter: str) -> str:
     font = font_for(letter)
     if font is None:
         return rf"\mbox{{[U+{ord(letter):04X}]}}"
-    points, codes = text_to_path.get_text_path(font, letter)
-    face = get_font(font.get_file())
-    face.set_size(text_to_path.FONT_SCALE, text_to_path.DPI)
-    advance = face.load_char(ord(letter)).linearHoriAdvance / _FIXED_POINT_ONE
-    moves = []
-    for piece, code in Path(points, codes).iter_bezier() if len(points) else ():
-        corners = piece.control_points
-        if len(corners) == 3:
-            start, pull, end = corners
-            corners = [start, (start + 2 * pull) / 3, (end + 2 * pull) / 3, end]
-        operator = {1: "m", 2: "l", 4: "c"}[len(corners)]
-        moves += [*(f"{x:.1f} {y:.1f}" for x, y in corners[int(code != Path.MOVETO) :]), operator]
+    face = get_font(font)
+    face.set_size(_POINTS, _DOTS_PER_INCH)
+    advance = face.load_char(ord(letter), LoadFlags.NO_HINTING).linearHoriAdvance / _FIXED_POINT_ONE
+    moves, pen = [], np.zeros(2)
+    for numbers, code in Path(*face.get_path()).iter_segments(simplify=False):
+        corners = numbers.reshape(-1, 2)
+        if code == Path.CURVE3:
+            # PDF has cubic curves only.
+            pull, end = corners
+            corners = np.array([(pen + 2 * pull) / 3, (end + 2 * pull) / 3, end])
+        if code != Path.CLOSEPOLY:
+            moves += [*(f"{x:.1f} {y:.1f}" for x, y in corners), _OPERATORS.get(code, "c")]
+            pen = corners[-1]
     return rf"\outline{{{advance:.0f}}}{{{' '.join([*moves, 'f'] if moves else [])}}}"

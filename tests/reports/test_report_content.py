@@ -79,6 +79,21 @@ def test_the_three_rates_behave_as_labelled_in_any_units(offset, scale):
     assert last["good"] < last["too small"] < first < last["too large"]
 
 
+def test_a_far_start_is_moved_to_where_the_good_rate_is_good():
+    data = {"t": X, "y": 3 * np.exp(-X) + NOISE}
+    result = fit(data, model="y = a*exp(-b*t)", start={"a": 9, "b": -0.3})
+    good = next(paths(chart)["good"] for chart in charts(result) if "good" in paths(chart))
+    assert (np.diff(good[:, 1]) < 0).all()
+    assert "of the way from the fit's starting point" in words(result)
+
+
+def test_the_equation_has_enough_digits_to_predict_with():
+    stamps = 1.7e9 + 60 * np.arange(5)
+    result = fit({"x": stamps, "y": [1, 3, 2, 5, 4]}, "y")
+    intercept, slope = map(float, re.search(r"y = (\S+) \+ (\S+) x", words(result)).groups())
+    assert intercept + slope * stamps == pytest.approx(result.predict({"x": stamps}), abs=1e-3)
+
+
 def test_influence_does_not_depend_on_a_column_s_unit():
     def bars(unit):
         result = fit({"u": X * unit, "v": np.cos(X), "y": X + 3 * np.cos(X) + NOISE}, "y")

@@ -71,6 +71,12 @@ def test_a_fit_s_notebook_reproduces_its_numbers(tmp_path):
     assert descended == pytest.approx(result.params, rel=0.05)
 
 
+def test_a_notebook_runs_when_every_feature_was_left_out(tmp_path):
+    result = fit({"x": [0, 0, 0], "y": [1, 2, 6]}, "y")
+    names = run_notebook(write_report(result, tmp_path / "mean.ipynb"))
+    assert names["params"] == pytest.approx([3])
+
+
 @pytest.mark.parametrize(
     "options",
     [
