@@ -88,5 +88,25 @@ def test_conditions_carry_their_limits_and_guards():
     assert len(inner.guards) == 1
 
 
+@pytest.mark.parametrize(
+    "name", ["tan", "cot", "sec", "csc", "coth", "csch", "asin", "acos", "atanh", "acosh", "log"]
+)
+def test_conditions_hold_exactly_where_a_function_is_real(name):
+    function = getattr(sympy, name)
+    for point in (-2, -1, 0, Rational(1, 2), 1, 2, sympy.pi / 2, sympy.pi):
+        holds = all(sympy.sign(c.expr.subs(a, point)) in c.signs for c in conditions(function(a)))
+        assert holds == bool(function(point).evalf().is_real), point
+
+
+def test_numbers_outside_a_domain_are_conditions_too():
+    assert conditions(log(-1, evaluate=False))
+    assert not conditions(log(2, evaluate=False))
+
+
+def test_a_switch_excludes_only_its_tie():
+    for formula in (Abs(a), Max(a, b), Piecewise((a, a > b), (0, True))):
+        assert [kink.signs for kink in kinks(formula, a)] == [NONZERO]
+
+
 def test_only_switches_that_move_with_the_parameter_are_kinks():
     assert [kink.expr for kink in kinks(Abs(a + 1) + Abs(b), a)] == [a + 1]

@@ -216,7 +216,11 @@ UNEQUAL = [
     (sign(b) ** 3 * sqrt(a), sign(b)),
     (sign(b) ** 3 * exp(a / 2), sign(b) * sqrt(Abs(a))),
     (sign(b) ** 3 * sqrt(a), sign(b) * exp(a / 2)),
-    (rows(1 / z), n),
+    (rows(y[i] / z), rows(y[i])),
+    (
+        Sum(1 / x[i] - 1 / (x[i] + 1), (i, 2, n)) + sign(x[1]) ** 2,
+        Sum(1 / (x[i] ** 2 + x[i]), (i, 2, n)) + 1,
+    ),
     (cases((a + c, Eq(a**2 + b**2, 0)), 0), 0),
     (cases((1, false), 0), 1),
     (sign(Sum(exp(x[i]), (i, 1, p * (n - 1)))) + cases((a, a > 0), 0), 1 + Max(0, a)),
@@ -260,6 +264,11 @@ def test_a_fact_is_used_no_further_than_it_goes():
     assert not proved_equal(rows(Abs(x[i])), rows(x[i]), given=[from_second])
     product_is_zero = [Condition(each, NONNEGATIVE) for each in (a, -a, a * b)]
     assert not proved_equal(sign(b), 0, given=product_is_zero)
+
+
+def test_sums_over_many_sizes_stay_apart():
+    sums = [Sum(x[i], (i, 1, count(f"n{number:02}"))) for number in range(65)]
+    assert not proved_equal(Add(*sums[:64]), Add(*sums[1:]))
 
 
 def test_matrices_are_not_taken_for_numbers():

@@ -237,7 +237,7 @@ def test_a_claim_that_is_wrong_only_at_a_switch_of_its_own_is_refuted():
     [
         ("a^2", "2*a + atan(a) + atan(1/(a^2 + 1)) + atan(a^2 + 1) - atan(a) - pi/2"),
         ("a^2", "2*a*(a^3 - 2)/(a^3 - 2)"),
-        ("log(a) + log(-a)", "7"),
+        ("log(a) + log(-a)", "2/a"),
         # The outer switch is at its tie whenever a and b are negative. The claim is wrong there.
         (
             "abs(max(0, a) - max(0, b))",
@@ -248,6 +248,13 @@ def test_a_claim_that_is_wrong_only_at_a_switch_of_its_own_is_refuted():
 def test_agreement_without_a_proof_is_undecided(cost, claim):
     verdict = verify(claim, cost=cost, wrt="a")
     assert (verdict.status, verdict.ok, verdict.counterexample) == ("undecided", False, None)
+
+
+@pytest.mark.parametrize("left", ["X^T y", "(X^T X + I)^{-1} X^T y"])
+def test_an_inverse_that_may_not_exist_is_not_cancelled_into_a_proof(left):
+    doubtful = "(X^T X - 7.3 I)"
+    claim = f"{left} = {doubtful} {doubtful}^{{-1}} {left}"
+    assert verify(claim, cost=MATRIX).status == "undecided"
 
 
 def test_readings_with_different_verdicts_are_refused():
