@@ -16,7 +16,14 @@ from gradproof.derive.reading.shapes import Learned, is_array_code
 from gradproof.derive.reading.spellings import COST_NAMES, is_data
 from gradproof.derive.reading.statements import Classifier, Statement
 from gradproof.derive.reading.tensors import ROWS, THE_ROW, described, elementwise
-from gradproof.derive.reading.texts import Source, Text, as_text, name_nodes, vocabulary_of
+from gradproof.derive.reading.texts import (
+    Source,
+    Text,
+    as_text,
+    as_texts,
+    name_nodes,
+    vocabulary_of,
+)
 from gradproof.derive.reading.tree import Node, with_index
 from gradproof.derive.written import minus
 
@@ -46,17 +53,24 @@ def read_claim(
     text = Text(
         written[: tail.start()] if tail and re.search("for|∀|[=≥]|ge", tail[0]) else written
     )
-    variables = [] if wrt is None else name_nodes(wrt, "wrt")
+    letters = texts.component_letters(written, as_texts(wrt, "wrt"))
+    variables = name_nodes(as_texts(wrt, "wrt"), "wrt", letters)
 
     def read(choices: Choices) -> Reading:
-        return _ClaimReader(texts, text, variables, choices, as_equation).read()
+        return _ClaimReader(texts, text, variables, choices, letters, as_equation).read()
 
     return tuple(reading for reading, _ in every_reading(read))
 
 
 class _ClaimReader:
     def __init__(
-        self, texts: Texts, text: Text, wrt: Sequence[Node], choices: Choices, as_equation: bool
+        self,
+        texts: Texts,
+        text: Text,
+        wrt: Sequence[Node],
+        choices: Choices,
+        letters: frozenset[str],
+        as_equation: bool,
     ) -> None:
         self.problem = problem = Problem(texts, choices, wrt, others=[text])
         self.wrt = list(wrt)
@@ -65,7 +79,14 @@ class _ClaimReader:
         self.cost_name = head.text if head else "E"
         unused = COST_NAMES.union("f", "F") - problem.vocabulary.names
         functions = problem.vocabulary.functions | {self.cost_name} | _differentiated(text, unused)
-        vocabulary = vocabulary_of([text], replace(problem.vocabulary, functions=functions))
+        vocabulary = vocabulary_of(
+            [text],
+            replace(
+                problem.vocabulary,
+                functions=functions,
+                indices=problem.vocabulary.indices | letters,
+            ),
+        )
         self.parsed = text.parsed(vocabulary, choices)
         inline = [found for each in self.parsed.definitions for found in definitions_in(each)]
         self.definitions = problem.definitions.including(inline)
@@ -73,7 +94,9 @@ class _ClaimReader:
         self.variables: list[Expr] = []
         shapes = problem.shapes
         shapes.matrices |= any(map(speaks_of_matrices, self.parsed.statements))
-        shapes.parameters |= _evident_parameters(self.parsed.statements)
+        shapes.parameters |= (
+            _evident_parameters(self.parsed.statements) - self.definitions.known.keys()
+        )
         unit = self.definitions.known.get("x0")
         shapes.unit_column = bool(unit and unit.body.is_number(1))
 

@@ -157,7 +157,19 @@ def _applied(found: Definition, body: Node, arguments: list[Node], use: Node) ->
             raise use.error(f"{found.name} takes {len(found.arguments)} arguments. Check these.")
     values = {a.flat_name: value for a, value in zip(found.arguments, arguments, strict=False)}
     clashes = set[str]().union(*map(free_indices, arguments))
+    if has_offset(body):
+        values.setdefault("x0", use.make("name", text="x0"))
     return substituted(_avoiding(body, clashes), values)
+
+
+def has_offset(node: Node) -> bool:
+    """In x - x₀, x₀ is a place on the x axis and not a column."""
+    for total in (each for each in node.walk() if each.kind == "add"):
+        terms = [term.args[0] if term.kind == "negate" else term for term in total.args]
+        names = {term.flat_name: term for term in terms if term.kind == "name"}
+        if "x" in names and "x0" in names and not names["x0"].letters:
+            return True
+    return False
 
 
 def substituted(node: Node, values: Mapping[str, Node]) -> Node:

@@ -4,6 +4,7 @@ import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
+from gradproof.derive.reading import limits
 from gradproof.derive.reading.spellings import FUNCTIONS, is_data
 from gradproof.derive.reading.tree import Node
 from gradproof.derive.reading.words import Vocabulary
@@ -104,6 +105,10 @@ class Factors(ABC):
         raise value.error(f"A {accent} belongs on a single name.")
 
     def postfixed(self, value: Node, postfixes: Sequence[Node]) -> Node:
+        if len(postfixes) > limits.SCRIPTS:
+            raise postfixes[limits.SCRIPTS].error(
+                f"A factor may have {limits.SCRIPTS} indices and exponents. Simplify this one."
+            )
         pending = list(postfixes)
         while pending:
             postfix = pending.pop(0)

@@ -24,8 +24,16 @@ class Grouper(Factors):
         super().__init__(vocabulary)
         self.choices = choices
         self.bound: list[str] = []
+        self.known: dict[tuple[int, frozenset[str]], tuple[Node, Node]] = {}
 
     def read(self, node: Node) -> Node:
+        # Trying a second meaning reads a part twice, which would double at each level of nesting.
+        key = id(node), frozenset(self.bound)
+        if key not in self.known:
+            self.known[key] = node, self.grouped(node)
+        return self.known[key][1]
+
+    def grouped(self, node: Node) -> Node:
         match node.kind:
             case "relation":
                 operators = " ".join(operator.text for operator in node.args[1::2])

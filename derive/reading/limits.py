@@ -1,6 +1,8 @@
 """How large a formula may be. Past these limits it is refused at once."""
 
 CHARACTERS = 50_000
+TOKENS = 16_000
+"""Names, numbers, signs and brackets."""
 BRACKETS = 40
 """Brackets within brackets."""
 DEPTH = 130
@@ -13,7 +15,9 @@ DIGITS = 1_000
 """The length of a number, written out in full."""
 EXPONENT = 1_000
 """A numeric exponent, or the product of several that are nested."""
-NESTED_SUMS = 8
+NESTED_SUMS = 12
+SCRIPTS = 12
+"""Subscripts, superscripts and methods on one factor."""
 WRITTEN_OUT = 100
 """The terms of a sum with numeric limits, such as j = 1..3, that are written out."""
 DERIVATIVE_ORDER = 4

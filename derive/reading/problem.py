@@ -1,5 +1,6 @@
 """A cost with its definitions, read once so that statements can be read against it."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
@@ -10,7 +11,7 @@ from gradproof.derive import symbols
 from gradproof.derive.indices import free_symbols
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.choices import Choices, only_reading
-from gradproof.derive.reading.definitions import Definitions, definitions_in, head_of
+from gradproof.derive.reading.definitions import Definitions, definitions_in, has_offset, head_of
 from gradproof.derive.reading.errors import FormulaError
 from gradproof.derive.reading.lowering import Lowering
 from gradproof.derive.reading.numbers import meaning
@@ -68,6 +69,14 @@ class Texts:
         self.cost = None if cost is None else Text(as_text(cost, "The cost"))
         self.where = [Text(text) for text in as_texts(where, "A definition")]
 
+    def component_letters(self, claim: str, wrt: Sequence[str]) -> frozenset[str]:
+        """The r of ∂J/∂w_r is an index, unless the cost has it as a label, as in K_r."""
+        subscript = r"_\{?([a-z])(?![a-z])"
+        named = " ".join([claim, *(f"∂{name}" for name in wrt)])
+        asked = re.findall(rf"(?:∂|\\partial|/d)\s*\\?[^\W_]+{subscript}", named)
+        texts = " ".join(text.text for text in (self.cost, *self.where) if text)
+        return frozenset(asked) - set(re.findall(subscript, texts))
+
 
 class Problem:
     def __init__(
@@ -100,6 +109,7 @@ class Problem:
         names = set[str]().union(*(each.names for each in parsed))
         self.vocabulary = replace(self.vocabulary.including(names), closed=True)
         stems = frozenset(name for p in parameters for name in (p.text, p.flat_name))
+        stems |= {"x0"} if has_offset(self.tree) else set()
         self.shapes = Shapes(stems, matrices=speaks_of_matrices(self.tree))
         self.bold = set[str]().union(*(each.bold for each in parsed))
         self.lowering = Lowering(self.shapes, choices)

@@ -63,6 +63,7 @@ _LOOSE_LIMITS = re.compile(
     r"(?:(?=\^)|\s*(?:to|\.\.\.?)\s*(\w+(?:-1)?)(?:\s+of\b)?)"
 )
 _LOOSE_INDEX = re.compile(r"(?:\s+over\s+(?:all\s+)?)?([ij])(?=[\s(\[])(?:\s+of\b)?")
+_CALL = re.compile(r"\s*[(\[]")
 _LABELLED = re.compile(r"_(?![a-w](?![a-z]))[A-Za-z]")
 _FULL_STOP = re.compile(r"$|\n|\}*$|\\\\|\\end\b")
 _SCRIPTS = {"<super>": "POWER", "<sub>": "UNDER"}
@@ -82,6 +83,12 @@ def scan(text: str, columns: Collection[str] = ()) -> list[Token]:
     marked = re.fullmatch(r"\s*(\*\*|`+)([^`]*[=/+*][^`]*)\1\s*", text)
     scanner.read(marked[2], marked.start(2)) if marked and not columns else scanner.read(text, 0)
     return scanner.tokens
+
+
+def check_length(tokens: list[Token]) -> None:
+    if len(tokens) > limits.TOKENS:
+        reason = f"A formula may have {limits.TOKENS:,} names, numbers and signs. Shorten this one."
+        raise FormulaError(reason, tokens[-1].place)
 
 
 def unknown_function(name: str, place: Place) -> FormulaError:
@@ -104,6 +111,7 @@ class _Scanner:
 
     def emit(self, kind: str, text: str = "") -> None:
         self.tokens.append(Token(kind, text, self.place, self.spaced))
+        check_length(self.tokens)
         self.spaced = False
 
     def last(self, back: int = 1) -> str:
@@ -179,7 +187,7 @@ class _Scanner:
         for pattern in _IDENTIFIERS:
             match = pattern.match(text, at)
             if match and match[0] in self.columns:
-                if match[0] in FUNCTIONS and text[match.end() :].lstrip().startswith(("(", "[")):
+                if match[0] in FUNCTIONS and _CALL.match(text, match.end()):
                     return None
                 self.emit("QUOTED", match[0])
                 return match.end()
@@ -190,7 +198,7 @@ class _Scanner:
         if qualified := _QUALIFIED.match(text, match.start()):
             return self.qualified(qualified)
         labelled = self.last() == "UNDER" or _LABELLED.match(text, end)
-        called = text[end:].lstrip().startswith(("(", "["))
+        called = bool(_CALL.match(text, end))
         if labelled:
             self.emit("WORD", word)
         elif word == "where":

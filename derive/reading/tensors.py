@@ -1,6 +1,6 @@
 """Vectors and matrices, each held as a rule that writes one entry in index form."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import chain, count
 from typing import NamedTuple
@@ -9,7 +9,8 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive import symbols
-from gradproof.derive.reading.errors import ShapeError
+from gradproof.derive.reading import limits
+from gradproof.derive.reading.errors import FormulaError, ShapeError
 from gradproof.derive.reading.tree import Node
 from gradproof.derive.written import plus, summed
 
@@ -40,19 +41,28 @@ class Frame:
     sizes: Mapping[str, Expr]
     taken: frozenset[str]
     indices: Mapping[str, Expr] = field(default_factory=dict)
+    depth: int = 0
+    work: Iterator[int] = field(default_factory=count)
+
+    def spend(self) -> None:
+        """A short product of listed matrices can stand for an enormous number of terms."""
+        if next(self.work) > limits.SIZE or self.depth > limits.NESTED_SUMS:
+            raise FormulaError("This is too long once its products are written out. Shorten it.")
 
     def fresh(self, axis: Axis, preferred: str = "") -> tuple[sympy.Symbol, "Frame"]:
+        self.spend()
         letters = "ilst" if axis == ROWS else "jklq"
         spare = (f"{letters[0]}{number}" for number in count(2))
         wanted = [preferred] if len(preferred) == 1 else []
         name = next(name for name in chain(wanted, letters, spare) if name not in self.taken)
-        return symbols.count(name), replace(self, taken=self.taken | {name})
+        return symbols.count(name), replace(self, taken=self.taken | {name}, depth=self.depth + 1)
 
     def binding(self, name: str, value: Expr) -> "Frame":
         return replace(self, indices={**self.indices, name: value})
 
     def total(self, axis: Axis, term: Callable[["Frame", Expr], Expr], preferred: str = "") -> Expr:
         """The sum of `term` along a whole axis."""
+        self.spend()
         terms = [term(self, sympy.Integer(position)) for position in range(axis.listed)]
         if axis.runs:
             index, inner = self.fresh(axis, preferred)
@@ -142,6 +152,7 @@ def elementwise(
             axes[slot] = axis
 
     def entry(frame: Frame, at: Positions) -> Expr:
+        frame.spend()
         return combine(*(each.entry(frame, _broadcast(each, at)) for each in operands))
 
     turned = widest.turned and widest.rank == 1

@@ -105,7 +105,7 @@ class Text:
             plain = not kinds & {"PLUS", "MINUS", "TIMES", "SUM", "OPERATOR", "FRACTION"}
             if token.kind == "RELATION" and names and plain and left[-1][:2] == ("CLOSE", "("):
                 head = next(each for each in left if each.kind != "ACCENT" and each.text != "{")
-                found |= {head.text} & {names[0]}
+                found |= {name.rstrip("0123456789") for name in {head.text} & {names[0]}}
             start = number + 1
         return found
 
@@ -131,13 +131,17 @@ def vocabulary_of(texts: Sequence[Text], start: Vocabulary) -> Vocabulary:
     return replace(start.including(names | functions), functions=functions)
 
 
-def name_nodes(names: Source | Iterable[Source], role: str) -> list[Node]:
+def name_nodes(
+    names: Source | Iterable[Source], role: str, indices: frozenset[str] = frozenset()
+) -> list[Node]:
     """Names such as "a, b" or ["θ₀", "w_k"]. No word among them is a product."""
     nodes: list[Node] = []
     for name in as_texts(names, role):
         text = Text(name)
         words = {t.text.rstrip("0123456789") for t in text.tokens if t.kind == "WORD"}
-        vocabulary = Vocabulary().including(word for word in words if not word.endswith("hat"))
+        vocabulary = Vocabulary(indices=indices.union("ijkl")).including(
+            word for word in words if not word.endswith("hat")
+        )
         for node in text.parsed(vocabulary, Choices()).statements:
             nodes += node.args if node.kind == "list" else [node]
     for node in nodes:

@@ -6,6 +6,18 @@ from dataclasses import dataclass, field
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.errors import FormulaError, Place
 
+# These functions repeat their argument when they are written out.
+_COPIES = {
+    "huber": 3,
+    "cbrt": 2,
+    "var": 4,
+    "std": 4,
+    "cov": 2,
+    "pinv": 3,
+    "Piecewise": 2,
+    "where": 2,
+}
+
 
 @dataclass(frozen=True)
 class Node:
@@ -27,8 +39,9 @@ class Node:
     size: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        copies = _COPIES.get(self.text, 1) if self.kind == "call" else 1
         object.__setattr__(self, "depth", 1 + max((arg.depth for arg in self.args), default=0))
-        object.__setattr__(self, "size", 1 + sum(arg.size for arg in self.args))
+        object.__setattr__(self, "size", 1 + copies * sum(arg.size for arg in self.args))
         if self.depth > limits.DEPTH:
             raise self.error(f"Operations may be nested {limits.DEPTH} deep. Simplify this one.")
         if self.size > limits.SIZE:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from gradproof.derive.reading.scanner import Token
+from gradproof.derive.reading.scanner import Token, check_length
 from gradproof.derive.reading.spellings import COUNTS, FUNCTIONS, GREEK, PENALTIES, RATES
 
 _LONG_GREEK = frozenset(name for name in GREEK if len(name) > 3)
@@ -100,6 +100,7 @@ def split_words(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
             exponent = previous.kind == "POWER" and previous.text == "^"
             pieces = splitter.exponent(token) if exponent else splitter.product(token)
             result += [pieces[0]._replace(spaced=token.spaced), *pieces[1:]]
+        check_length(result)
     return result
 
 
@@ -262,7 +263,8 @@ def _is_differential(token: Token) -> bool:
     if token[:2] == ("NAME", "delta"):
         text, position = token.place
         return bool(_SMALL_CHANGE.search(text, max(position - 12, 0), position + 16))
-    return token.kind == "WORD" and token.text[0] == "d" and token.text not in ("delta", "data")
+    is_word = token.kind == "WORD" and len(token.text) <= _LONGEST_PRODUCT
+    return is_word and token.text[0] == "d" and token.text not in ("delta", "data")
 
 
 def _differential_above(tokens: list[Token], end: int) -> int | None:

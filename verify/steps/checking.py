@@ -14,7 +14,7 @@ from gradproof.derive.reading.texts import Source, as_text, as_texts
 from gradproof.verify.formulas.claims import agreed, judge
 from gradproof.verify.steps.consequences import at_minimum, restates
 from gradproof.verify.steps.documents import Row, read_document
-from gradproof.verify.steps.outline import Outline, at_line
+from gradproof.verify.steps.outline import Outline, at_line, has_derivative
 from gradproof.verify.steps.result import Line, StepsVerdict
 from gradproof.verify.verdict import Status, Verdict
 
@@ -51,6 +51,7 @@ class _Outcome:
 class _Marker:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
+        self.last = max((row.number for row, _ in outline.rows), default=0)
         self.left = ""
         self.operator = "="
         self.previous = ""
@@ -78,7 +79,9 @@ class _Marker:
                 self.previous = sides.pop(0)
                 yield _Outcome(Verdict(Status.PROVED, f"This defines {defined}."), None, True)
         for side in sides:
-            yield self.step(side, number)
+            # A closing "= 0" is a result. It sets a condition only if something is made of it.
+            is_result = has_derivative(self.previous) or (not left and number == self.last)
+            yield self.step(side, number, may_set=not is_result)
             self.previous = side
 
     def readings(
@@ -88,18 +91,19 @@ class _Marker:
         claim = f"{left} {operator} {right}"
         return read_claim(claim, cost=outline.cost, where=outline.where, as_equation=literal)
 
-    def step(self, right: str, number: int) -> _Outcome:
+    def step(self, right: str, number: int, *, may_set: bool) -> _Outcome:
         left = self.left
         if _is_zero(left):
             left, right = right, left
         readings = self.readings(left, self.operator, right, literal=self.outline.is_defined(left))
         verdict = agreed([(reading, self.judged(reading)) for reading in readings])
-        key = re.sub(r"[\s{}]", "", left)
+        parts = readings[0].parts
+        key = re.sub(r"[\s{}]", "", left) + "".join(sorted({part.kind for part in parts}))
         if verdict.status is not Status.REFUTED:
             self.errors.pop(key, None)
             return _Outcome(verdict)
-        parts = readings[0].parts
-        if _is_zero(right) and parts and all(part.kind == "gradient" for part in parts):
+        is_gradient = bool(parts) and all(part.kind == "gradient" for part in parts)
+        if _is_zero(right) and is_gradient and may_set:
             self.set_to_zero = True
             self.left = "0"
             condition = "This sets the derivative to zero, as it is at a minimum."

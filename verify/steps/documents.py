@@ -4,23 +4,28 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 from gradproof.derive.errors import InputError
 from gradproof.derive.reading.texts import Source, as_text
 
-MOST_CHARACTERS = 2_000_000
+MOST_CHARACTERS = 1_000_000
 MOST_LINES = 2_000
+_LONGEST_REASON = 300
 
 _ENVIRONMENTS = (
     r"(?:align|aligned|alignat|flalign|equation|eqnarray|gather|gathered|multline|split)"
 )
 _DISPLAY = re.compile(
-    rf"\$\$(?P<a>.*?)\$\$|(?<!\\)\\\[(?P<b>.*?)\\\]|```(?:math|latex|tex)\n(?P<c>.*?)```"
-    rf"|\\begin\{{(?P<name>{_ENVIRONMENTS}\*?)\}}(?P<d>.*?)\\end\{{(?P=name)\}}",
+    rf"\$\$(?P<a>.*?)\$\$|(?<!\\)\\\[(?P<b>(?:(?!(?<!\\)\\\[).)*?)\\\]"
+    r"|```(?:math|latex|tex)\n(?P<c>.*?)```"
+    rf"|\\begin\{{(?P<name>{_ENVIRONMENTS}\*?)\}}"
+    r"(?P<d>(?:(?!\\begin\{(?P=name)\}).)*?)"
+    rf"\\end\{{(?P=name)\}}",
     re.DOTALL,
 )
-_INLINE = re.compile(r"\$(?P<a>[^$]+)\$|\\\((?P<b>.+?)\\\)")
+_INLINE = re.compile(r"\$`?(?P<a>[^$]+?)`?\$|\\\((?P<b>(?:(?!\\\().)+?)\\\)")
 _ROW_END = re.compile(
     r"\\(?P<edge>begin|end)\{(?:d?cases|[bp]?matrix|array)\}|\\substack\{[^{}]*\}"
     r"|(?P<row>\\\\\*?(?:\[[-\d.]+[a-z]{2}\])?)"
@@ -31,7 +36,11 @@ _FURNITURE = re.compile(
     rf"|\\tag\*?{_BRACED}|\\checkmark|[✓✔∎]|\\(?:qed|blacksquare|square)\b"
 )
 _COMMENT = re.compile(r"(?<!\\)%.*|<!--.*?-->")
-_SWITCHED_OFF = re.compile(r"gradproof: off.*?(?:gradproof: on|\Z)", re.DOTALL)
+_LEFT_OUT = re.compile(
+    r"(?:<!--|[%#])\s*gradproof: off.*?(?:gradproof: on(?:\s*-->)?|\Z)|```py(?:thon)?\n.*?(?:```|\Z)"
+    r"|\\begin\{(listing|lstlisting|minted|verbatim)\}.*?(?:\\end\{\1\}|\Z)",
+    re.DOTALL,
+)
 _WORDS = r"(?=[^()\[\]]*[A-Za-z]{3})[^\W\d_]{2,}(?:[ ,'-]+[^\W_]+)*\.?"
 _REASON = re.compile(
     rf"""&&.* | \s(?:\#|//|--\s|←\s(?={_WORDS}$)).*
@@ -73,7 +82,7 @@ class Row:
 class Document:
     rows: tuple[Row, ...]
     skipped: tuple[int, ...]
-    """The lines that have an equals sign but were taken for prose, or were switched off."""
+    """The lines that have an equals sign but were taken for prose or code, or were switched off."""
 
 
 def read_document(lines: Source | os.PathLike[str] | Iterable[Source]) -> Document:
@@ -88,9 +97,12 @@ def read_document(lines: Source | os.PathLike[str] | Iterable[Source]) -> Docume
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"A derivation may have {MOST_CHARACTERS:,} characters. Split this one.")
     skipped: list[int] = []
-    rows = _joined(_pieces(_content("\n".join(text.splitlines()), skipped), skipped))
-    if len(rows) > MOST_LINES:
+    text = re.sub(r"[^\S\n]{2,}", "  ", "\n".join(text.splitlines()))
+    pieces = (piece for piece in _pieces(_content(text, skipped), skipped) if piece.text.strip())
+    found = list(islice(pieces, MOST_LINES + 1))
+    if len(found) > MOST_LINES:
         raise InputError(f"A derivation may have {MOST_LINES:,} lines. Split this one.")
+    rows = _joined(found)
     return Document(tuple(rows), tuple(sorted(set(skipped))))
 
 
@@ -111,12 +123,12 @@ def _blanked(text: str) -> str:
 def _content(text: str, skipped: list[int]) -> str:
     """The text without its comments or its LaTeX preamble, and with every line where it was."""
 
-    def switched_off(match: re.Match[str]) -> str:
+    def left_out(match: re.Match[str]) -> str:
         lines = enumerate(match[0].split("\n"), start=text.count("\n", 0, match.start()) + 1)
         skipped.extend(number for number, line in lines if "=" in line)
-        return "-->" + _blanked(match[0]) + "%"
+        return _blanked(match[0])
 
-    text = _SWITCHED_OFF.sub(switched_off, text)
+    text = _LEFT_OUT.sub(left_out, text)
     preamble, begin, body = text.partition(r"\begin{document}")
     text = _blanked(preamble) + body.partition(r"\end{document}")[0] if begin else text
     return _COMMENT.sub("", text)
@@ -154,7 +166,7 @@ def _in_display(body: str, number: int) -> Iterator[Row]:
 def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
     text = _without_lead(line.text)
     if inline := [match["a"] or match["b"] for match in _INLINE.finditer(text)]:
-        alone = not re.search(r"[^\W\d]{2}", _REASON.sub("", _INLINE.sub("x", text)))
+        alone = not re.search(r"[^\W\d]{2}", _without_reason(_INLINE.sub("x", text)))
         for maths in filter(_RELATION.search, inline):
             if alone or _WORTH_CHECKING.search(maths):
                 yield Row(line.number, maths)
@@ -162,7 +174,7 @@ def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
                 skipped.append(line.number)
         return
     text = re.sub(r"^`([^`]*[=←][^`]*)`", r"\1", text.strip())
-    is_prose = _PROSE.search(_MATHS_WORDS.sub("0", _REASON.sub("", text)) + " ")
+    is_prose = _PROSE.search(_MATHS_WORDS.sub("0", _without_reason(text)) + " ")
     if _RELATION.search(text.strip("=")) or text.startswith("= "):
         if is_prose and (typeset or text.startswith("#")):
             skipped.append(line.number)
@@ -172,11 +184,17 @@ def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
         yield from _in_display(text, line.number)
 
 
+def _without_reason(text: str) -> str:
+    reason = _REASON.search(text, max(len(text) - _LONGEST_REASON, 0))
+    return text[: reason.start()] if reason else text
+
+
 def _without_lead(text: str) -> str:
     """Without a bullet, a number, an arrow or a word such as "so" in front."""
-    while lead := _LEAD.match(text):
-        text = text[lead.end() :]
-    return text
+    start = 0
+    while lead := _LEAD.match(text, start, start + _LONGEST_REASON):
+        start = lead.end()
+    return text[start:]
 
 
 def _joined(pieces: Iterable[Row]) -> list[Row]:
@@ -185,7 +203,7 @@ def _joined(pieces: Iterable[Row]) -> list[Row]:
     for piece in pieces:
         text = _without_lead(piece.text)
         if "cases}" not in text or "&&" in text:
-            text = _REASON.sub("", text)
+            text = _without_reason(text)
         if not re.sub(r"[\s&{}]", "", text):
             continue
         before = rows[-1].text if rows else ""

@@ -10,7 +10,9 @@ from gradproof.derive.reading.equations import Chain, Head, chains_in, head_in
 from gradproof.derive.reading.spellings import COST_NAMES
 from gradproof.verify.steps.documents import Row
 
-_DERIVATIVE = re.compile(r"∂|∇|\\partial|\\nabla|/\s*d[\w\\]|\\frac\{d")
+
+def has_derivative(text: str) -> bool:
+    return bool(re.search(r"∂|∇|\\partial|\\nabla|/\s*d[\w\\]|\\frac\{d", text))
 
 
 @contextmanager
@@ -38,9 +40,7 @@ class Outline:
         self.defining: dict[int, str] = {}
         chains = [chain for _, chains in self.rows for chain in chains]
         heads = [(chain, head) for chain in chains if (head := _head(chain))]
-        working = next(
-            (n for n, c in enumerate(chains) if _DERIVATIVE.search(c.sides[0])), len(chains)
-        )
+        working = next((n for n, c in enumerate(chains) if has_derivative(c.sides[0])), len(chains))
         opening = [(chain, head) for chain, head in heads if chain in chains[:working]]
         if cost is None and not self.names & {"E", "J"}:
             self.find_cost(opening)
