@@ -164,6 +164,13 @@ class Slider:
 
 
 @dataclass(frozen=True)
+class Aside:
+    """What `verify_steps` should pass over when it reads a report back. Readers see no change."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
 class Section:
     title: Text
     blocks: Sequence["Block"]
@@ -174,7 +181,7 @@ class Section:
 
 
 Block: TypeAlias = (
-    Paragraph | Bullets | Callout | Equations | Table | Listing | Figure | Slider | Section
+    Paragraph | Bullets | Callout | Equations | Table | Listing | Figure | Slider | Aside | Section
 )
 
 

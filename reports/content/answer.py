@@ -7,11 +7,14 @@ import numpy as np
 import sympy
 
 from gradproof.derive.derivation import Derivation
+from gradproof.derive.model import Model
 from gradproof.derive.printing import textbook
 from gradproof.derive.symbols import scalar
 from gradproof.derive.written import Digits, plus, replaced, times
 from gradproof.numeric.digits import FLOAT_DIGITS, rounded
 from gradproof.numeric.result import Fit
+from gradproof.numeric.result.predictor import evaluate
+from gradproof.numeric.rows import Floats
 from gradproof.numeric.tables.names import counted
 from gradproof.reports.content.study import response_of, slopes_of, straight_line
 from gradproof.reports.document import (
@@ -101,11 +104,25 @@ def _meaning(fit: Fit, derivation: Derivation, name: str) -> Text:
         return say("The predicted {}{}.", response, " where every feature is 0" * bool(slopes))
     if name == fit.intercept_name:
         return say("Added to every predicted {}.", response)
+    if fit.local and fit.run is not None and fit.params[name]:
+        return _sensitivity(fit, fit.model, name, np.asarray(fit.run.sample.inputs))
     assert derivation.prediction_gradient is not None
     term: sympy.Expr = textbook(derivation.prediction_gradient[name])
     if fit.local:
         return say("The predicted {} changes at the rate {} per unit of {}.", response, term, name)
     return say("What one unit of {} adds to the predicted {}.", term, response)
+
+
+def _sensitivity(fit: Fit, model: Model, name: str, inputs: Floats) -> Text:
+    """A nonlinear parameter has no one effect, so the range over the rows is given."""
+    nudged = fit.params | {name: 1.01 * fit.params[name]}
+    changes = evaluate(model, nudged, inputs)[:, 0] - fit.predict_encoded(inputs)
+    # What is a thousandth of the largest change reads better as none.
+    changes[np.abs(changes) < 1e-3 * np.abs(changes).max()] = 0
+    ends = dict.fromkeys(numeral(float(end), 2) for end in (changes.min(), changes.max()))
+    return say(
+        "Making it 1% larger changes the predicted {} by {}.", response_of(fit), " to ".join(ends)
+    )
 
 
 def _rate_of_change(fit: Fit, name: str, column: str) -> Text:

@@ -5,6 +5,7 @@ from gradproof.derive.story import document as story
 from gradproof.numeric.lambdify import to_numpy
 from gradproof.reports.content.notebook_cells import trial_section
 from gradproof.reports.document import (
+    Aside,
     Block,
     Callout,
     Document,
@@ -19,6 +20,8 @@ from gradproof.reports.document import (
     text,
 )
 
+# The other sections use symbols that they define only in words.
+_SELF_CONTAINED = ("problem", "partial", "gradient", "hessian-steps")
 _PROVED = {story.Check.PROVED: True, story.Check.UNCHECKED: False, story.Check.DEFINITION: None}
 
 
@@ -44,9 +47,14 @@ def checks(derivation: Derivation) -> Callout:
 
 def story_sections(derivation: Derivation) -> list[Section]:
     return [
-        Section(text(*section.title), list(map(story_block, section.blocks)), folded=section.detail)
+        Section(text(*section.title), _blocks(section), folded=section.detail)
         for section in derivation.story.sections
     ]
+
+
+def _blocks(section: story.Section) -> list[Block]:
+    blocks = list(map(story_block, section.blocks))
+    return blocks if section.key in _SELF_CONTAINED else [Aside(blocks)]
 
 
 def code_section(derivation: Derivation) -> Section:
@@ -54,7 +62,7 @@ def code_section(derivation: Derivation) -> Section:
         text("The NumPy code"),
         [
             paragraph("These functions are generated from the last line of each derivation above."),
-            Listing(to_numpy(derivation).source),
+            Aside([Listing(to_numpy(derivation).source)]),
         ],
     )
 

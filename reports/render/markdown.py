@@ -1,10 +1,11 @@
 """Markdown as GitHub renders it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from gradproof.reports.document import (
+    Aside,
     Block,
     Bullets,
     Callout,
@@ -78,6 +79,9 @@ class Markdown:
         fence = _backticks(source, 3)
         return f"{fence}{listing.language}\n{source}\n{fence}"
 
+    def aside(self, pieces: Iterable[str]) -> list[str]:
+        return ["<!-- gradproof: off -->", *pieces, "<!-- gradproof: on -->"]
+
     def opening(self, document: Document) -> list[str]:
         return ["# " + self.words(text(document.title)), self.words(document.subtitle)]
 
@@ -87,6 +91,8 @@ class Markdown:
                 case Section(title, inside):
                     yield f"{'#' * level} {self.words(title)}"
                     yield from self.blocks(inside, level + 1)
+                case Aside(inside):
+                    yield from self.aside(self.blocks(inside, level))
                 case Paragraph(words):
                     yield self.words(words)
                 case Callout(_, words):

@@ -1,6 +1,7 @@
 """A Jupyter notebook that runs from top to bottom."""
 
 import base64
+from collections.abc import Iterable
 from typing import Any
 
 import nbformat
@@ -30,6 +31,9 @@ class _Jupyter(Markdown):
 
     def picture(self, chart: Chart) -> str:
         return "attachment:" + self.output.add_picture(chart, "png").rpartition("/")[2]
+
+    def aside(self, pieces: Iterable[str]) -> list[str]:
+        return list(pieces)
 
     def listing(self, listing: Listing) -> str:
         if listing.language == "python":

@@ -6,6 +6,7 @@ from importlib.resources import files
 import typst
 
 from gradproof.reports.document import (
+    Aside,
     Block,
     Bullets,
     Callout,
@@ -50,6 +51,8 @@ def _block(block: Block, level: int) -> str:
     match block:
         case Section(title, inside):
             return f"heading(level: {level}, {_words(title)})\n{_blocks(inside, level + 1)}"
+        case Aside(inside):
+            return _blocks(inside, level)
         case Paragraph(words):
             leads_in = str(str(words[-1]).endswith(":")).lower()
             return f"block(sticky: {leads_in}, par({_words(words)}))"

@@ -1,9 +1,11 @@
 """A LaTeX source that pdflatex compiles with only its base packages."""
 
+import re
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
 from gradproof.reports.document import (
+    Aside,
     Block,
     Bullets,
     Callout,
@@ -26,6 +28,7 @@ from gradproof.reports.maths.names import rewrite_text
 from gradproof.reports.render.output import PAGE_WIDTH, Output
 from gradproof.reports.render.tex_letters import declarations, escape
 
+_UNBREAKABLE = re.compile(r"\\begin\{|\\text\{[^}]{30}")
 _HEADINGS = ("section", "subsection", "subsubsection")
 _MARKS = {True: r" \tag*{\proved}", False: r" \tag*{\unproved}", None: ""}
 # A table is one box, so a long one is cut into several, between which a page can break.
@@ -41,7 +44,7 @@ def render(document: Document) -> Output:
         ]
     )
     # After a blank line, a display would open an empty paragraph of its own.
-    body = body.replace("\n\n\\begin{align*}", "\n\\begin{align*}")
+    body = re.sub(r"\n(?=\n(% gradproof: off\n)?\\begin\{align)", "", body)
     preamble = (files(__package__) / "assets" / "preamble.tex").read_text(encoding="utf-8")
     output.content = (
         f"{preamble}{declarations(body)}\n\\begin{{document}}\n\n{body}\n\n\\end{{document}}\n"
@@ -55,6 +58,9 @@ def _blocks(blocks: Sequence[Block], level: int, output: Output) -> Iterator[str
             case Section(title, inside):
                 yield rf"\{_HEADINGS[level]}{{{_words(title)}}}"
                 yield from _blocks(inside, level + 1, output)
+            case Aside(inside):
+                hidden = "\n\n".join(_blocks(inside, level, output))
+                yield f"% gradproof: off\n{hidden}\n% gradproof: on"
             case Paragraph(words):
                 yield _words(words)
             case Callout(tone, words):
@@ -77,7 +83,7 @@ def _equations(lines: Sequence[Equation]) -> str:
     rows = []
     for line in lines:
         reason = rf"\reason{{{_words(line.reason)}}}" if line.reason else ""
-        first, *others = (rf"\fit{{{_maths(piece)}}}" for piece in line.right_latex(PAGE_WIDTH))
+        first, *others = map(_fitted, line.right_latex(PAGE_WIDTH))
         broken = "".join(f" \\\\*\n  &\\quad {other}" for other in others)
         left = _maths(line.left_latex)
         rows.append((reason, f"{left} &{first}{broken}{_MARKS[line.proved]}"))
@@ -86,6 +92,11 @@ def _equations(lines: Sequence[Equation]) -> str:
         [first, *(f"\\intertext{{{reason}}}\n{row}" if reason else row for reason, row in later)]
     )
     return f"{opening}\n{_environment('align*', [body])}".strip()
+
+
+def _fitted(piece: str) -> str:
+    """The printer has broken all else to the width of the page."""
+    return rf"\fit{{{_maths(piece)}}}" if _UNBREAKABLE.search(piece) else _maths(piece)
 
 
 def _tables(table: Table) -> Iterator[str]:
