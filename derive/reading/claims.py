@@ -6,16 +6,16 @@ from dataclasses import replace
 
 from sympy import Expr
 
+from gradproof.derive.reading.algebra.derivatives import is_variable
+from gradproof.derive.reading.algebra.shapes import Learned, is_array_code
+from gradproof.derive.reading.algebra.tensors import ROWS, THE_ROW, described, elementwise, misfit
 from gradproof.derive.reading.choices import Choices, every_reading
 from gradproof.derive.reading.definitions import definitions_in
-from gradproof.derive.reading.derivatives import is_variable
 from gradproof.derive.reading.errors import ShapeError
 from gradproof.derive.reading.problem import Problem, Texts, speaks_of_matrices
 from gradproof.derive.reading.records import Part, Reading
-from gradproof.derive.reading.shapes import Learned, is_array_code
-from gradproof.derive.reading.spellings import COST_NAMES, is_data
 from gradproof.derive.reading.statements import Classifier, Statement
-from gradproof.derive.reading.tensors import ROWS, THE_ROW, described, elementwise
+from gradproof.derive.reading.syntax.spellings import COST_NAMES, is_data
 from gradproof.derive.reading.texts import (
     Source,
     Text,
@@ -29,8 +29,11 @@ from gradproof.derive.written import minus
 
 # "for j = 1, ..., p" after a formula says what a free j means in any case.
 _EVERY_COMPONENT = re.compile(
-    r"""(?:[\s,(]|\\q?quad|\\[,;\ ])+ (?:\\text\s*\{\s*)? (?:for\s+(?:all|each|every)|\\forall|∀|for|(?<=[,(]\s)|(?<=\()|(?<=quad\s))
-        \s*\}?\s* [jk] \s* (?:(?:=|\\geq?|>=|≥)\s*1 (?:[\s,2.…]|\\[lc]?dots|to)* [A-Za-z]?)? [\s).$]*$""",
+    r"""(?: [\s,(] | \\q?quad | \\[,;\ ] ){1,8} (?: \\text\s*\{\s* )?
+        (?P<word> for\s+(?:all|each|every) | for | \\forall | ∀ )? \s*\}?\s* [jk] \s*
+        (?(word) (?: FROM_ONE )? | FROM_ONE ) [\s).$]*$""".replace(
+        "FROM_ONE", r"(?: = | \\geq? | >= | ≥ ) \s*1 (?: [\s,2.…] | \\[lc]?dots | to )* [A-Za-z]?"
+    ),
     re.VERBOSE,
 )
 
@@ -50,9 +53,7 @@ def read_claim(
     texts = Texts(cost, where)
     written = as_text(claim, "The claim")
     tail = _EVERY_COMPONENT.search(written, max(len(written) - 80, 0))
-    text = Text(
-        written[: tail.start()] if tail and re.search("for|∀|[=≥]|ge", tail[0]) else written
-    )
+    text = Text(written[: tail.start()] if tail else written)
     letters = texts.component_letters(written, as_texts(wrt, "wrt"))
     variables = name_nodes(as_texts(wrt, "wrt"), "wrt", letters)
 
@@ -261,12 +262,10 @@ class _ClaimReader:
                 if name.kind == "name":
                     lowering.components |= set(problem.variable(name).free)
         sides = [lowering.statement(side, both) for side in (left, right)]
-        if sides[0].rank != sides[1].rank and not (left.is_number(0) or right.is_number(0)):
-            if {*sides[0].axes, *sides[1].axes} != {ROWS}:
-                raise ShapeError(
-                    f"One side is {described(sides[0])}, and the other {described(sides[1])} (n rows, p features).",
-                    right.place,
-                )
+        by_row = {*sides[0].axes, *sides[1].axes} == {ROWS}
+        is_zero = left.is_number(0) or right.is_number(0)
+        if sides[0].rank != sides[1].rank and not by_row and not is_zero:
+            raise misfit("equal to", sides[0], sides[1], right)
         whole = elementwise(minus, sides, right, "equal to")
         frame, free = problem.frame(whole)
         positions, frame = problem.positions(whole.axes, frame, free)

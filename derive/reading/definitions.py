@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from gradproof.derive.reading import limits
-from gradproof.derive.reading.spellings import PREDICTIONS
+from gradproof.derive.reading.syntax.spellings import PREDICTIONS
 from gradproof.derive.reading.tree import Node, bound_index, free_indices, with_index
 
 _SPARE_INDICES = "jklqrsuv"
@@ -81,9 +81,9 @@ class Definitions:
         # h_θ(x) and h(x) are one function.
         stem = name.text.partition("_")[0]
         for known in self.known.values():
-            if known.arguments and known.name.partition("_")[0] == stem != "y":
-                if applied or stem == name.text:
-                    return known
+            is_function = known.arguments and known.name.partition("_")[0] == stem != "y"
+            if is_function and (applied or stem == name.text):
+                return known
         return None
 
     def expand(self, node: Node, shadowed: frozenset[str] = frozenset()) -> Node:

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from gradproof.derive.reading.choices import Choices
 from gradproof.derive.reading.definitions import head_of
 from gradproof.derive.reading.errors import FormulaError
+from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.texts import Text, vocabulary_of
-from gradproof.derive.reading.words import Vocabulary
 
 _JOINS = ("=", ":=", "-=", "+=")
 _TOKEN = re.compile(r"\\?[A-Za-z]+|<--?|[:=+−-]=")

@@ -8,18 +8,18 @@ from sympy import Expr
 from gradproof.derive.errors import InputError
 from gradproof.derive.model import Model
 from gradproof.derive.reading import limits
+from gradproof.derive.reading.algebra.functions import ELEMENTWISE
+from gradproof.derive.reading.algebra.lowering import Lowering
+from gradproof.derive.reading.algebra.numbers import meaning
+from gradproof.derive.reading.algebra.shapes import Shapes
+from gradproof.derive.reading.algebra.tensors import Frame
 from gradproof.derive.reading.choices import Choices, only_reading
 from gradproof.derive.reading.definitions import Definitions, definitions_in
 from gradproof.derive.reading.errors import FormulaError, Place
-from gradproof.derive.reading.functions import ELEMENTWISE
-from gradproof.derive.reading.lowering import Lowering
-from gradproof.derive.reading.numbers import meaning
-from gradproof.derive.reading.shapes import Shapes
-from gradproof.derive.reading.spellings import GREEK, PREDICTIONS
-from gradproof.derive.reading.tensors import Frame
+from gradproof.derive.reading.syntax.spellings import GREEK, PREDICTIONS
+from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.texts import Source, Text, as_text, canonical_name, vocabulary_of
 from gradproof.derive.reading.tree import Node
-from gradproof.derive.reading.words import Vocabulary
 
 _ONE_ROW = {"number", "name", "add", "negate", "product", "quotient", "power", "relation", "list"}
 _COEFFICIENTS = ("intercept", "slope", "bias", "offset", "const")
@@ -196,7 +196,7 @@ class _ModelReader:
             for name in params:
                 if name not in found:
                     raise InputError(
-                        f"The parameter {name} is not in the model, whose names are: {_some(found)}."
+                        f"The parameter {name} is not in the model, which has {_some(found)}."
                     )
         elif self.columns is not None:
             params = [name for name in found if name not in self.columns]

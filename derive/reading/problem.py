@@ -10,15 +10,24 @@ from sympy import Expr, Integer, Symbol
 from gradproof.derive import symbols
 from gradproof.derive.indices import free_symbols
 from gradproof.derive.reading import limits
+from gradproof.derive.reading.algebra.lowering import Lowering
+from gradproof.derive.reading.algebra.numbers import meaning
+from gradproof.derive.reading.algebra.shapes import Learned, Shapes, parameter_letters
+from gradproof.derive.reading.algebra.tensors import (
+    FEATURES,
+    ROWS,
+    THE_ROW,
+    Axis,
+    Frame,
+    Positions,
+    Tensor,
+)
 from gradproof.derive.reading.choices import Choices, only_reading
 from gradproof.derive.reading.definitions import Definitions, definitions_in, has_offset, head_of
 from gradproof.derive.reading.errors import FormulaError
-from gradproof.derive.reading.lowering import Lowering
-from gradproof.derive.reading.numbers import meaning
 from gradproof.derive.reading.records import Formula, Reading
-from gradproof.derive.reading.shapes import Learned, Shapes, parameter_letters
-from gradproof.derive.reading.spellings import COST_NAMES, PENALTIES, PREDICTIONS, is_data
-from gradproof.derive.reading.tensors import FEATURES, ROWS, THE_ROW, Axis, Frame, Positions, Tensor
+from gradproof.derive.reading.syntax.spellings import COST_NAMES, PENALTIES, PREDICTIONS, is_data
+from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.texts import (
     Parsed,
     Source,
@@ -29,7 +38,6 @@ from gradproof.derive.reading.texts import (
     vocabulary_of,
 )
 from gradproof.derive.reading.tree import Node
-from gradproof.derive.reading.words import Vocabulary
 from gradproof.derive.written import unfolded
 
 T = TypeVar("T")
@@ -125,7 +133,7 @@ class Problem:
         for head, statement in reversed(heads):
             if head and head.text in PREDICTIONS:
                 prediction = "y_hat_i"
-            elif head and statement.args[0].kind == "apply" and head.text[0] in "Hhf":
+            elif head and head.text[0] in "Hhf" and _is_of_x(statement.args[0]):
                 prediction = f"{head.text[0]}(x_i)"
         if prediction == "H(x_i)":
             lines: Sequence[str] = _LINE
@@ -206,9 +214,9 @@ class Problem:
             raise name.error(
                 f"{name.flat_name} is a definition, not a parameter. Name a parameter."
             )
-        if name.kind == "name" and name.args and shapes.used.get(name.text) == ():
-            if name.flat_name not in shapes.used or name.letters:
-                shapes.learn(name.text, FEATURES)
+        is_entry = name.kind == "name" and (name.letters or name.flat_name not in shapes.used)
+        if is_entry and shapes.used.get(name.text) == ():
+            shapes.learn(name.text, FEATURES)
         try:
             value = self.lowering.statement(name)
         except FormulaError as error:
@@ -307,6 +315,10 @@ class Problem:
             choices=tuple(self.choices.made.values()),
             notes=tuple(dict.fromkeys([*self.notes, *notes])),
         )
+
+
+def _is_of_x(left: Node) -> bool:
+    return left.kind == "apply" and not left.args[0].args and left.args[1].text == "x"
 
 
 def speaks_of_matrices(tree: Node) -> bool:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gradproof.derive.reading.definitions import Definition, definition, head_of, substituted
-from gradproof.derive.reading.factors import labelled
 from gradproof.derive.reading.records import Kind
-from gradproof.derive.reading.spellings import COST_NAMES
+from gradproof.derive.reading.syntax.factors import labelled
+from gradproof.derive.reading.syntax.spellings import COST_NAMES
 from gradproof.derive.reading.tree import Node
 
 _GRADIENT_NAME = re.compile(
@@ -104,17 +104,22 @@ class Classifier:
         if name.kind == "name" and not name.args:
             stem = name.text.partition("_")[0]
             customary = anywhere and (stem in COST_NAMES or stem in "fF")
-            if name.text in self.cost_names or customary:
-                if not self.is_known(name) or name.text in self.cost_names - {"E", "J"}:
-                    if any(argument.kind not in ("name", "list") for argument in node.args):
-                        raise node.error("The cost can be named only at its own parameters.")
-                    return node.make("cost")
+            is_free = not self.is_known(name) or name.text in self.cost_names - {"E", "J"}
+            if is_free and (name.text in self.cost_names or customary):
+                if not all(map(self.is_own_argument, node.args[1:])):
+                    raise node.error("The cost can be named only at its own parameters.")
+                return node.make("cost")
         if node.kind == "derivative" or (node.kind == "call" and node.text == "diff" and node.args):
             body, *variables = node.args
             return node.having(
                 self.with_cost(body, anywhere=body.kind in ("name", "apply")), *variables
             )
         return node.map(lambda arg: self.with_cost(arg, anywhere=False))
+
+    def is_own_argument(self, argument: Node) -> bool:
+        if argument.kind == "list":
+            return all(map(self.is_own_argument, argument.args))
+        return argument.kind == "name" and not _NEW.fullmatch(argument.text)
 
     def differentiated_by(self, left: Node) -> Node | bool:
         """The parameter of a left side that names the cost's gradient, or True if it has none."""
@@ -164,13 +169,11 @@ class Classifier:
         subject = self.parameters(left, _NEW)
         if subject is None:
             return []
-        names = _subjects([Statement("update", subject, subject)])
+        names = _flat_names([subject])
         values = [self.value(side) for side in sides]
         mentioned = {n.text for v in values for n in v.walk() if n.kind == "name"}
         temporary = any(each.name in _flat_names(values) for each in self.local)
-        own = (
-            bool(set(names) & _flat_names(values)) or subject.text in mentioned and not subject.args
-        )
+        own = bool(names & _flat_names(values)) or (subject.text in mentioned and not subject.args)
         if operator in ("=", ":=") and subject == left and not (own or temporary):
             return []
         if operator in ("-=", "+="):

@@ -10,14 +10,14 @@ from sympy.core.function import AppliedUndef
 from sympy.printing.str import StrPrinter
 
 from gradproof.derive.errors import InputError
-from gradproof.derive.reading.brackets import paired
 from gradproof.derive.reading.choices import Choices
 from gradproof.derive.reading.errors import FormulaError
-from gradproof.derive.reading.grouping import Grouper, without_groups
-from gradproof.derive.reading.scanner import scan
-from gradproof.derive.reading.spellings import FUNCTIONS
+from gradproof.derive.reading.syntax.brackets import paired
+from gradproof.derive.reading.syntax.grouping import Grouper, without_groups
+from gradproof.derive.reading.syntax.scanner import scan
+from gradproof.derive.reading.syntax.spellings import FUNCTIONS
+from gradproof.derive.reading.syntax.words import Vocabulary, evident_names, split_words
 from gradproof.derive.reading.tree import Node
-from gradproof.derive.reading.words import Vocabulary, evident_names, split_words
 
 Source = str | sympy.Basic
 
@@ -110,7 +110,7 @@ class Text:
         return found
 
     def parsed(self, vocabulary: Vocabulary, choices: Choices) -> Parsed:
-        from gradproof.derive.reading.parser import parse
+        from gradproof.derive.reading.syntax.parser import parse
 
         tree = parse(split_words(self.tokens, vocabulary), self.text)
         grouper = Grouper(vocabulary, choices)

@@ -122,7 +122,7 @@ class _Marker:
             or sympy.Tuple(*sides).has(sympy.Derivative)
         ):
             return verdict
-        if self.previous and not self.set_to_zero or self.outline.is_defined(self.left):
+        if (self.previous and not self.set_to_zero) or self.outline.is_defined(self.left):
             return verdict
         better = at_minimum(reading, only_normal_equations=not self.set_to_zero)
         if better is None:

@@ -7,7 +7,7 @@ from gradproof.derive.indices import free_symbols, substitute
 from gradproof.derive.normal_form import proved_equal
 from gradproof.derive.precision import working_precision
 from gradproof.derive.reading import Part, Reading
-from gradproof.derive.reading.spellings import PENALTIES
+from gradproof.derive.reading.syntax.spellings import PENALTIES
 from gradproof.verify.formulas.comparison import Comparison
 from gradproof.verify.formulas.equalities import judge_normal_equation
 from gradproof.verify.formulas.evaluation import BITS

@@ -43,18 +43,21 @@ _LEFT_OUT = re.compile(
 )
 _WORDS = r"(?=[^()\[\]]*[A-Za-z]{3})[^\W\d_]{2,}(?:[ ,'-]+[^\W_]+)*\.?"
 _REASON = re.compile(
-    rf"""&&.* | \s(?:\#|//|--\s|←\s(?={_WORDS}$)).*
-      | (?:&|\\q?quad)(?:\s|\\q?quad|\\[,;\ ])*[(\[]?\\(?:text\w*|mbox)
-        (?!\{{\s*(?:if|for|otherwise|else|where|and|when)\b){_BRACED}[)\]]?[\s.,]*$
-      | \s\s+[(\[](?:{_WORDS}|\d+)[)\]]\s*$ | \s\s+(?:by|since|because|using)\s[^=]*$
-      | \s[(\[](?=[^()\[\]]*[a-z]{{3}}\ [a-z]{{2}}|(?:by|simplify|expand|cancel|linearity)\b){_WORDS}[)\]]\s*$""",
+    rf"""&&.* | \s(?: \# | // | --\s | ←\s(?={_WORDS}$) ).*
+      | (?: & | \\q?quad ) (?: \s | \\q?quad | \\[,;\ ] )* [(\[]? \\(?:text\w*|mbox)
+        (?! \{{\s*(?:if|for|otherwise|else|where|and|when)\b ) {_BRACED} [)\]]? [\s.,]*$
+      | \s\s+ [(\[] (?: {_WORDS} | \d+ ) [)\]] \s*$
+      | \s\s+ (?:by|since|because|using) \s[^=]*$
+      | \s [(\[] (?= [^()\[\]]*[a-z]{{3}}\ [a-z]{{2}} | (?:by|simplify|expand|cancel|linearity)\b )
+        {_WORDS} [)\]] \s*$""",
     re.VERBOSE,
 )
 _LEAD = re.compile(
-    r"""\s*(?: &?\s*(?:\\(?:Rightarrow|Longrightarrow|Leftrightarrow|implies|iff|therefore)\b|<?=>|[⇒⟹⇔∴])
-      | > | \(?\d+[.)]\s | [*•]\s | -\s(?=[$`=]) | (?:\*\*)?[A-Z][^=:$`\\]*:(?!=)(?:\*\*)?
-      | (?:\\text\{\s*)?(?i:let|so|then|thus|hence|therefore|where|with|and|now|define|set)\b,?(?:\s*\})?
-      )""",
+    r"""\s*(?: &?\s* \\(?:(?:Right|Longright|Leftright)arrow|implies|iff|therefore)\b
+      | &?\s* (?: <?=> | [⇒⟹⇔∴] )
+      | > | \(?\d+[.)]\s | [*•]\s | -\s(?=[$`=]) | (?:\*\*)? [A-Z][^=:$`\\]*:(?!=) (?:\*\*)?
+      | (?:\\text\{\s*)? (?i:let|so|then|thus|hence|therefore|where|with|and|now|define|set)\b
+        ,? (?:\s*\})? )""",
     re.VERBOSE,
 )
 _RELATION = re.compile(r"[=←≔]|<-|\\(?:leftarrow|gets|coloneqq)")

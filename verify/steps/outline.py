@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from gradproof.derive.errors import InputError
 from gradproof.derive.reading import FormulaError, read_claim
 from gradproof.derive.reading.equations import Chain, Head, chains_in, head_in
-from gradproof.derive.reading.spellings import COST_NAMES
+from gradproof.derive.reading.syntax.spellings import COST_NAMES
 from gradproof.verify.steps.documents import Row
 
 

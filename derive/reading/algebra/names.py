@@ -8,10 +8,8 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive import symbols
-from gradproof.derive.reading.errors import ShapeError
-from gradproof.derive.reading.shapes import Shape, Shapes, is_array_code
-from gradproof.derive.reading.spellings import COUNTS, FEATURE_COUNTS, PENALTIES, RATES, is_data
-from gradproof.derive.reading.tensors import (
+from gradproof.derive.reading.algebra.shapes import Shape, Shapes, is_array_code
+from gradproof.derive.reading.algebra.tensors import (
     FEATURES,
     ROWS,
     Axis,
@@ -22,6 +20,14 @@ from gradproof.derive.reading.tensors import (
     diagonal_matrix,
     stacked,
     widened,
+)
+from gradproof.derive.reading.errors import ShapeError
+from gradproof.derive.reading.syntax.spellings import (
+    COUNTS,
+    FEATURE_COUNTS,
+    PENALTIES,
+    RATES,
+    is_data,
 )
 from gradproof.derive.reading.tree import Node, with_digits
 

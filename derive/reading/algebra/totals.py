@@ -1,5 +1,6 @@
 """Sums and means: which index they run over, and between which limits."""
 
+import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -8,9 +9,9 @@ from sympy import Expr
 
 from gradproof.derive.indices import summed
 from gradproof.derive.reading import limits
-from gradproof.derive.reading.arrays import averaged
-from gradproof.derive.reading.numbers import meaning
-from gradproof.derive.reading.tensors import (
+from gradproof.derive.reading.algebra.arrays import averaged
+from gradproof.derive.reading.algebra.numbers import meaning
+from gradproof.derive.reading.algebra.tensors import (
     FEATURES,
     ROWS,
     THE_ROW,
@@ -26,7 +27,7 @@ from gradproof.derive.reading.tree import Node, with_index
 from gradproof.derive.written import plus
 
 if TYPE_CHECKING:
-    from gradproof.derive.reading.lowering import Lowering
+    from gradproof.derive.reading.algebra.lowering import Lowering
 
 Term = Callable[[Frame, Expr], Expr]
 Span = Callable[[Frame, Term], Expr]
@@ -128,9 +129,9 @@ def with_limits(lowering: "Lowering", node: Node) -> Tensor:
         last = last.make("whole")
     elif size.is_bare_name:
         shapes.count_with(size.text, axis, as_length=bool(short_of))
-    if axis == ROWS and last.kind == "number" and not shapes.settled and last.text.isdigit():
-        if first.is_number(1) and 0 < len(last.text) < 10 and int(last.text) > 0:
-            shapes.row_count = shapes.row_count or sympy.Integer(last.text)
+    is_literal = last.kind == "number" and re.fullmatch(r"[1-9]\d{0,8}", last.text)
+    if axis == ROWS and is_literal and first.is_number(1) and not shapes.settled:
+        shapes.row_count = shapes.row_count or sympy.Integer(last.text)
     if axis != ROWS and from_zero != bool(short_of):
         shapes.number_from_zero()
     if from_zero and short_of:

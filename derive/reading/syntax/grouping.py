@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from gradproof.derive.reading import limits, sums
+from gradproof.derive.reading import limits
 from gradproof.derive.reading.choices import Choices
-from gradproof.derive.reading.factors import Factors, leaves, ungrouped
-from gradproof.derive.reading.pieces import Piece, pieces_of, with_signed_summands
-from gradproof.derive.reading.spellings import COUNTS
+from gradproof.derive.reading.syntax import sums
+from gradproof.derive.reading.syntax.factors import Factors, leaves, ungrouped
+from gradproof.derive.reading.syntax.pieces import Piece, pieces_of, with_signed_summands
+from gradproof.derive.reading.syntax.spellings import COUNTS
+from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.tree import Node, free_indices
-from gradproof.derive.reading.words import Vocabulary
 
 _Taken = tuple[Node, list[Piece]]
 """What was read, and the pieces that are left."""
@@ -215,9 +216,9 @@ class Grouper(Factors):
         """sum(...) as a function, unless the bracket is only the first factor under a Σ."""
         bracket, *others = rest
         listed = len(bracket.atom.args) != 1 or bracket.atom.args[0].kind == "generator"
-        if sign.text != "np.sum" and not listed and (sign.text == "Σ" or bracket.spaced):
-            if bracket.atom.args[0].kind != "relation" or not others:
-                return None
+        is_operator = sign.text == "Σ" or (sign.text == "sum" and bracket.spaced)
+        if is_operator and not listed and not (others and bracket.atom.args[0].kind == "relation"):
+            return None
         self.bound.append("i")
         arguments = self.arguments(bracket.atom)
         self.bound.pop()

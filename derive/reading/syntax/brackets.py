@@ -4,7 +4,7 @@ import re
 
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.errors import FormulaError
-from gradproof.derive.reading.scanner import Token
+from gradproof.derive.reading.syntax.scanner import Token
 
 _ENDS_OPERAND = {"WORD", "NAME", "QUOTED", "NUMBER", "CLOSE", "PRIME", "DOT", "MARK", "END"}
 _OPENERS = {"OPEN", "INDEX", "BEGIN"}

@@ -5,9 +5,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 from gradproof.derive.reading import limits
-from gradproof.derive.reading.spellings import FUNCTIONS, is_data
+from gradproof.derive.reading.syntax.spellings import FUNCTIONS, is_data
+from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.tree import Node
-from gradproof.derive.reading.words import Vocabulary
 
 _MOMENTS_IN_TIME = ("new", "old", "next", "prev")
 _ENCLOSING = {"|": "bars", "‖": "norm"}
@@ -185,9 +185,11 @@ class Factors(ABC):
         # In x^2_i the index belongs to x, but in e^x_i and 2**w[0] to the exponent.
         own: list[Node] = []
         of_data = value.is_bare_name and is_data(value.text) and _is_row(pending)
-        if script.text == "**" or (raised.kind in ("NAME", "QUOTED") and not of_data):
-            own, pending[:] = pending[:], []
-        elif pending and pending[0].kind == "superscript" and raised.text != "{":
+        if (
+            script.text == "**"
+            or (raised.kind in ("NAME", "QUOTED") and not of_data)
+            or (pending and pending[0].kind == "superscript" and raised.text != "{")
+        ):
             own, pending[:] = pending[:], []
         elif pending and pending[0].kind == "subscript" and value.kind in ("name", "call"):
             value = self.subscript(value, pending.pop(0).args[0])

@@ -7,11 +7,10 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive.inverse import Inverse
-from gradproof.derive.reading.errors import ShapeError
-from gradproof.derive.reading.functions import HALF, absolute
-from gradproof.derive.reading.products import matrix_product, multiplied, product
-from gradproof.derive.reading.shapes import Shapes
-from gradproof.derive.reading.tensors import (
+from gradproof.derive.reading.algebra.functions import HALF, absolute
+from gradproof.derive.reading.algebra.products import matrix_product, multiplied, product
+from gradproof.derive.reading.algebra.shapes import Shapes
+from gradproof.derive.reading.algebra.tensors import (
     ANY,
     FEATURES,
     ROWS,
@@ -28,6 +27,7 @@ from gradproof.derive.reading.tensors import (
     transposed,
     widened,
 )
+from gradproof.derive.reading.errors import ShapeError
 from gradproof.derive.reading.tree import Node
 from gradproof.derive.written import minus, over, power, times
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.errors import FormulaError, Place
-from gradproof.derive.reading.spellings import (
+from gradproof.derive.reading.syntax.spellings import (
     ACCENTS,
     FUNCTIONS,
     GREEK,

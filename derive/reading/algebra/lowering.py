@@ -8,15 +8,15 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive import symbols
-from gradproof.derive.reading import arrays, calls, limits, totals
-from gradproof.derive.reading.choices import Choices
-from gradproof.derive.reading.derivatives import Intermediate, derivative
-from gradproof.derive.reading.functions import exp
-from gradproof.derive.reading.names import named, picked
-from gradproof.derive.reading.numbers import number
-from gradproof.derive.reading.products import multiplied, product
-from gradproof.derive.reading.shapes import Shapes, is_array_code
-from gradproof.derive.reading.tensors import (
+from gradproof.derive.reading import limits
+from gradproof.derive.reading.algebra import arrays, calls, totals
+from gradproof.derive.reading.algebra.derivatives import Intermediate, derivative
+from gradproof.derive.reading.algebra.functions import exp
+from gradproof.derive.reading.algebra.names import named, picked
+from gradproof.derive.reading.algebra.numbers import number
+from gradproof.derive.reading.algebra.products import multiplied, product
+from gradproof.derive.reading.algebra.shapes import Shapes, is_array_code
+from gradproof.derive.reading.algebra.tensors import (
     FEATURES,
     ROWS,
     Axis,
@@ -31,6 +31,7 @@ from gradproof.derive.reading.tensors import (
     stacked,
     transposed,
 )
+from gradproof.derive.reading.choices import Choices
 from gradproof.derive.reading.tree import Node
 from gradproof.derive.written import Named, negated, plus, power
 

@@ -9,13 +9,13 @@ from gradproof.derive import symbols
 from gradproof.derive.calculus import differentiate
 from gradproof.derive.indices import substitute
 from gradproof.derive.reading import limits
-from gradproof.derive.reading.numbers import meaning
-from gradproof.derive.reading.tensors import ROWS, Frame, Positions, Tensor, free_in
+from gradproof.derive.reading.algebra.numbers import meaning
+from gradproof.derive.reading.algebra.tensors import ROWS, Frame, Positions, Tensor, free_in
 from gradproof.derive.reading.tree import Node
 from gradproof.derive.written import partial, unfolded
 
 if TYPE_CHECKING:
-    from gradproof.derive.reading.lowering import Lowering
+    from gradproof.derive.reading.algebra.lowering import Lowering
 
 
 def derivative(lowering: "Lowering", node: Node) -> Tensor:

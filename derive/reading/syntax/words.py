@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from gradproof.derive.reading.scanner import Token, check_length
-from gradproof.derive.reading.spellings import COUNTS, FUNCTIONS, GREEK, PENALTIES, RATES
+from gradproof.derive.reading.syntax.scanner import Token, check_length
+from gradproof.derive.reading.syntax.spellings import COUNTS, FUNCTIONS, GREEK, PENALTIES, RATES
 
 _LONG_GREEK = frozenset(name for name in GREEK if len(name) > 3)
 _KEYWORDS = frozenset({"axis", "ord", "True", "xs", "ys"})
@@ -56,9 +56,11 @@ def evident_names(tokens: list[Token]) -> set[str]:
             continue
         if token.text == "sigma" and [t.text for t in tokens[number + 1 : number + 2]] == ["("]:
             continue
-        if token.kind == "NAME" or (len(stem[1]) == 1 and stem[1] not in "ijk"):
-            found.add(stem[1])
-        elif _is_being_defined(tokens, number) and not re.fullmatch(r".[ij]|.+hat", token.text):
+        if (
+            token.kind == "NAME"
+            or (len(stem[1]) == 1 and stem[1] not in "ijk")
+            or (_is_being_defined(tokens, number) and not re.fullmatch(r".[ij]|.+hat", token.text))
+        ):
             found.add(stem[1])
     return found
 
@@ -84,9 +86,9 @@ def split_words(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
             in_subscript.append(previous.kind == "UNDER")
         elif token.kind == "CLOSE":
             in_subscript.pop()
-        if token.kind == "NUMBER" and _takes_digits(previous, token, result):
-            result += [token.then("UNDER"), token]
-        elif token[:2] == ("NAME", "theta") and _is_label(previous, token, vocabulary):
+        if (token.kind == "NUMBER" and _takes_digits(previous, token, result)) or (
+            token[:2] == ("NAME", "theta") and _is_label(previous, token, vocabulary)
+        ):
             result += [token.then("UNDER"), token]
         elif token.kind == "FUNCTION" and (in_subscript[-1] or previous.kind == "UNDER"):
             result.append(token._replace(kind="NAME"))

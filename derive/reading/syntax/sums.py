@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from gradproof.derive.reading.factors import ungrouped
+from gradproof.derive.reading.syntax.factors import ungrouped
 from gradproof.derive.reading.tree import Node, free_indices, with_index
 
 REDUCTIONS = frozenset({"np.sum", "mean", "len", "size", "shape", "dot", "inner", "norm"})

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from sympy import Expr
 
-from gradproof.derive.reading.shapes import Shapes, is_array_code
-from gradproof.derive.reading.tensors import (
+from gradproof.derive.reading.algebra.shapes import Shapes, is_array_code
+from gradproof.derive.reading.algebra.tensors import (
     ANY,
     FEATURES,
     ROWS,
@@ -117,16 +117,16 @@ def _learn_from(left: Tensor, right: Tensor, operator: str, shapes: Shapes) -> N
             features_first = features_first and (other.turned or operator == "@")
             as_written = (FEATURES, ROWS) if features_first != column.turned else (ROWS, FEATURES)
             shapes.learn(column.name, *as_written)
-    if right_open and shapes.is_open_column(left.name) and left.name == "X" and left.axes:
-        if operator == "" or shapes.matrices:
-            shapes.learn_vector(right.name)
+    after_design = left.name == "X" and left.axes and shapes.is_open_column(left.name)
+    if right_open and after_design and (operator == "" or shapes.matrices):
+        shapes.learn_vector(right.name)
     if right_open and _is_capital(right.name) and left.turned:
         _learn_square(right.name, left, shapes)
     if right_open and left.rank == 2 and not left.rowwise:
         shapes.learn(right.name, left.axes[-1] if left.axes[-1].runs else FEATURES)
-    if left_open and _is_capital(left.name) and shapes.matrices:
-        if right.axes == weights or (right_open and right.name in shapes.parameters):
-            shapes.learn(left.name, ROWS, FEATURES)
+    before_weights = right.axes == weights or (right_open and right.name in shapes.parameters)
+    if left_open and _is_capital(left.name) and shapes.matrices and before_weights:
+        shapes.learn(left.name, ROWS, FEATURES)
     if operator == "@" or left.turned:
         for unknown, known in ((left, right), (right, left)):
             if shapes.is_open(unknown.name) and known.rank == 1:

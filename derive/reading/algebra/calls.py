@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import sympy
 from sympy import Expr
 
-from gradproof.derive.reading import arrays, totals
-from gradproof.derive.reading.derivatives import derivative
-from gradproof.derive.reading.functions import COMPARISONS, ELEMENTWISE, cases
-from gradproof.derive.reading.tensors import (
+from gradproof.derive.reading.algebra import arrays, totals
+from gradproof.derive.reading.algebra.derivatives import derivative
+from gradproof.derive.reading.algebra.functions import COMPARISONS, ELEMENTWISE, cases
+from gradproof.derive.reading.algebra.tensors import (
     FEATURES,
     ROWS,
     Tensor,
@@ -23,7 +23,7 @@ from gradproof.derive.reading.tensors import (
 from gradproof.derive.reading.tree import Node
 
 if TYPE_CHECKING:
-    from gradproof.derive.reading.lowering import Lowering
+    from gradproof.derive.reading.algebra.lowering import Lowering
 
 
 def call(lowering: "Lowering", node: Node) -> Tensor:

@@ -6,7 +6,7 @@ from functools import partial
 import sympy
 from sympy import Expr
 
-from gradproof.derive.reading.products import multiplied
+from gradproof.derive.reading.algebra.products import multiplied
 from gradproof.derive.written import minus, negated, over, plus, power, times
 
 HALF = sympy.S.Half

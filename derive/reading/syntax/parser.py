@@ -8,7 +8,7 @@ from typing import Any
 import lark
 
 from gradproof.derive.reading.errors import FormulaError, Place
-from gradproof.derive.reading.scanner import Token
+from gradproof.derive.reading.syntax.scanner import Token
 from gradproof.derive.reading.tree import Node
 
 _PUNCTUATION = {"COMMA", "CLOSE", "END", "ROW", "CELL", "IF", "ELSE", "FOR", "IN"}
@@ -53,7 +53,7 @@ def _leaf(token: Token) -> Node:
 
 @cache
 def _parser() -> lark.Lark:
-    grammar = files("gradproof.derive.reading").joinpath("formula.lark").read_text("utf-8")
+    grammar = files(__package__).joinpath("formula.lark").read_text("utf-8")
     return lark.Lark(grammar, parser="lalr", lexer=_Replay, transformer=_Builder())
 
 

@@ -165,7 +165,8 @@ LAYOUT = re.compile(
     re.VERBOSE,
 )
 INVISIBLE = re.compile(
-    r"""\\(?:left|right|middle|[bB]igg?[lrm]?|limits|nolimits|m(?:left|right)|mathopen|mathclose|boxed|fit|substack|mathcal|mathscr|mathop
+    r"""\\(?:left|right|middle|[bB]igg?[lrm]?|limits|nolimits|m(?:left|right)|mathopen|mathclose
+        |boxed|fit|substack|mathcal|mathscr|mathop
         |bf|rm|it|cal|sf)(?![A-Za-z])\s*""",
     re.VERBOSE,
 )

@@ -13,8 +13,14 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive import symbols
-from gradproof.derive.reading.spellings import COUNTS, FEATURE_COUNTS, PENALTIES, RATES, is_data
-from gradproof.derive.reading.tensors import FEATURES, ROWS, Axis
+from gradproof.derive.reading.algebra.tensors import FEATURES, ROWS, Axis
+from gradproof.derive.reading.syntax.spellings import (
+    COUNTS,
+    FEATURE_COUNTS,
+    PENALTIES,
+    RATES,
+    is_data,
+)
 from gradproof.derive.reading.tree import Node
 
 Shape = tuple[Axis, ...]

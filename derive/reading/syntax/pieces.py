@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from gradproof.derive.reading.factors import leaves
-from gradproof.derive.reading.scanner import unknown_function
-from gradproof.derive.reading.spellings import GREEK, PENALTIES, RATES, is_data
+from gradproof.derive.reading.syntax.factors import leaves
+from gradproof.derive.reading.syntax.scanner import unknown_function
+from gradproof.derive.reading.syntax.spellings import GREEK, PENALTIES, RATES, is_data
+from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.tree import Node
-from gradproof.derive.reading.words import Vocabulary
 
 _SPECIAL_FUNCTIONS = ("gamma", "Gamma", "beta", "zeta", "psi", "Phi")
 

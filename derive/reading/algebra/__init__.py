@@ -1,0 +1,1 @@
+"""From a syntax tree to SymPy in index form, learning the shapes of names on the way."""
