@@ -95,6 +95,7 @@ class _ClaimReader:
         self.variables: list[Expr] = []
         shapes = problem.shapes
         shapes.matrices |= any(map(speaks_of_matrices, self.parsed.statements))
+        shapes.has_design = shapes.matrices and "X" in self.parsed.names
         shapes.parameters |= (
             _evident_parameters(self.parsed.statements) - self.definitions.known.keys()
         )

@@ -68,4 +68,4 @@ def head_in(side: str) -> Head | None:
     statement = parsed.statements[0]
     left = statement.args[0] if statement.kind == "relation" else statement
     head = head_of(left) if len(parsed.statements) == 1 else None
-    return head and Head(head.flat_name, left.kind == "name" and not left.letters)
+    return Head(head.flat_name, left.kind == "name" and not left.letters) if head else None

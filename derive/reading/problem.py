@@ -44,6 +44,7 @@ T = TypeVar("T")
 
 _LINE = ("H(x) = a1 + a2*x", "y_hat_i = H(x_i)")
 _LINE_COST = "1/(2*T) * sum_{{i=1}}^T ({} - y_i)^2"
+_MINIMISE = re.compile(r"^\s*(?:\\?arg\s*)?\\?min_(?:\{[^{}]*\}|\\[a-z]+|\w+)")
 _MATRIX_CALLS = {"norm", "dot", "inner", "inv", "solve", "pinv", "transpose", "shape"}
 
 
@@ -74,8 +75,14 @@ class Texts:
     """The cost and the definitions as they were given, scanned. No cost means the line."""
 
     def __init__(self, cost: Source | None, where: Source | Iterable[Source]) -> None:
-        self.cost = None if cost is None else Text(as_text(cost, "The cost"))
+        self.cost = None if cost is None else Text(_MINIMISE.sub("", as_text(cost, "The cost")))
         self.where = [Text(text) for text in as_texts(where, "A definition")]
+        if (
+            self.cost
+            and not self.where
+            and re.fullmatch(r"[^H]*H\(x(?:(?!where).)*", self.cost.text)
+        ):
+            self.where = [Text(_LINE[0])]
 
     def component_letters(self, claim: str, wrt: Sequence[str]) -> frozenset[str]:
         """The r of ∂J/∂w_r is an index, unless the cost has it as a label, as in K_r."""

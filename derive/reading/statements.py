@@ -17,7 +17,7 @@ _GRADIENT_NAME = re.compile(
 _WHOLE_GRADIENT = ("g", "G", "grad", "grads", "gradient", "gradients")
 _NEW = re.compile(r"(?:new|next)_(\w+)|(\w+?)_(?:new|next|updated)")
 _OLD = re.compile(r"(?:old|prev)_(\w+)|(\w+?)_(?:old|prev|current|now)")
-_OPTIMAL = re.compile(r"(\w+?)(?:_(?:hat|star|opt|best|OLS|ols|LS|ridge))+")
+_OPTIMAL = re.compile(r"(\w+?)(?:_(?:hat|star|opt|best|OLS|ols|LS|ridge|lambda))+")
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy
 from sympy.core.function import AppliedUndef
@@ -19,7 +19,7 @@ from gradproof.derive.reading.syntax.spellings import FUNCTIONS
 from gradproof.derive.reading.syntax.words import Vocabulary, evident_names, split_words
 from gradproof.derive.reading.tree import Node
 
-Source = str | sympy.Basic
+Source: TypeAlias = str | sympy.Basic
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]

@@ -48,13 +48,14 @@ _REASON = re.compile(
         (?! \{{\s*(?:if|for|otherwise|else|where|and|when)\b ) {_BRACED} [)\]]? [\s.,]*$
       | \s\s+ [(\[] (?: {_WORDS} | \d+ ) [)\]] \s*$
       | \s\s+ (?:by|since|because|using) \s[^=]*$
-      | \s [(\[] (?= [^()\[\]]*[a-z]{{3}}\ [a-z]{{2}} | (?:by|simplify|expand|cancel|linearity)\b )
+      | \s [(\[] (?= [^()\[\]]*[a-z]{{3}}\ [a-z]{{2}}
+                    | (?:by|simplify|expand|cancel|linearity)\b )
         {_WORDS} [)\]] \s*$""",
     re.VERBOSE,
 )
 _LEAD = re.compile(
     r"""\s*(?: &?\s* \\(?:(?:Right|Longright|Leftright)arrow|implies|iff|therefore)\b
-      | &?\s* (?: <?=> | [⇒⟹⇔∴] )
+      | &?\s* (?: <?=> | [⇒⟹⇔∴→] )
       | > | \(?\d+[.)]\s | [*•]\s | -\s(?=[$`=]) | (?:\*\*)? [A-Z][^=:$`\\]*:(?!=) (?:\*\*)?
       | (?:\\text\{\s*)? (?i:let|so|then|thus|hence|therefore|where|with|and|now|define|set)\b
         ,? (?:\s*\})? )""",

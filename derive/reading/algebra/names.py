@@ -208,8 +208,8 @@ def picked(
     slots = _slots(value.axes, scripts, indices, node)
     axes, free = [], dict(value.free)
     for slot, axis in enumerate(value.axes):
-        script = slots.get(slot)
-        if script is None or script.text == ":":
+        script = slots.get(slot, node.make("slice", text=":"))
+        if script.text == ":":
             axes.append(axis)
         elif script.kind == "index":
             free[script.text] = indices[script.text]

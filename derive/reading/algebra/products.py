@@ -110,7 +110,8 @@ def _learn_from(left: Tensor, right: Tensor, operator: str, shapes: Shapes) -> N
     for column, other in ((left, right), (right, left)):
         if not shapes.is_open_column(column.name):
             continue
-        if operator == "@" and shapes.is_open(other.name):
+        is_dot = operator == "·" and shapes.has_design and other.name in ("w", "theta", "beta")
+        if (operator == "@" or is_dot) and shapes.is_open(other.name):
             shapes.learn_vector(other.name)
         if other.axes == weights:
             features_first = column is right and column.name == "X" and column.rank == 1
@@ -125,6 +126,7 @@ def _learn_from(left: Tensor, right: Tensor, operator: str, shapes: Shapes) -> N
     if right_open and left.rank == 2 and not left.rowwise:
         shapes.learn(right.name, left.axes[-1] if left.axes[-1].runs else FEATURES)
     before_weights = right.axes == weights or (right_open and right.name in shapes.parameters)
+    before_weights = before_weights and not right.turned
     if left_open and _is_capital(left.name) and shapes.matrices and before_weights:
         shapes.learn(left.name, ROWS, FEATURES)
     if operator == "@" or left.turned:

@@ -43,6 +43,8 @@ class Shapes:
     """Names that are neither data nor sizes, whatever their letter."""
     matrices: bool = False
     """The problem is stated with transposes, norms or matrix products."""
+    has_design: bool = False
+    """The claim has a matrix X, so w·x in the cost is an inner product."""
     learned: dict[str, Shape] = field(default_factory=dict)
     diagonal: set[str] = field(default_factory=set)
     from_zero: bool = False

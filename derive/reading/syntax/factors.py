@@ -9,7 +9,7 @@ from gradproof.derive.reading.syntax.spellings import FUNCTIONS, is_data
 from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.tree import Node
 
-_MOMENTS_IN_TIME = ("new", "old", "next", "prev")
+_LABELS_ABOVE = ("new", "old", "next", "prev", "ridge", "OLS", "LS")
 _ENCLOSING = {"|": "bars", "‖": "norm"}
 
 
@@ -215,7 +215,8 @@ class Factors(ABC):
             above = rest if inner.kind == "factor" else rest.make("superscript", rest, text="^")
             pending.insert(0, above)
             return row
-        if text in ("T", "⊤") and not self.vocabulary.model:
+        of_matrix = text == "t" and any(each.text == "X" for each in value.walk())
+        if (text in ("T", "⊤") or of_matrix) and not self.vocabulary.model:
             if pending and pending[0].kind == "subscript" and value.kind == "name":
                 below = self.subscript(value, pending[0].args[0])
                 if len(below.letters) < 2:
@@ -224,7 +225,7 @@ class Factors(ABC):
             return value.make("transpose", value, text="T")
         if value.kind != "name":
             return None
-        if text in _MOMENTS_IN_TIME:
+        if text in _LABELS_ABOVE:
             return labelled(value, text)
         bracketed = inner.text == "(" and len(inner.args) == 1
         if bracketed and text in self.vocabulary.indices and (text in "ij" or inner is not raised):

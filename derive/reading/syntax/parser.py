@@ -62,7 +62,7 @@ def parse(tokens: list[Token], text: str) -> Node:
     if not tokens:
         raise FormulaError("The formula is empty. Write one.", Place(text))
     try:
-        tree: Any = _parser().parse(tokens)  # type: ignore[arg-type]
+        tree: Any = _parser().parse(tokens)
     except lark.UnexpectedToken as error:
         if error.token.type == "$END":
             end = Place(text, len(text.rstrip()))

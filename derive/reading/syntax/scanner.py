@@ -34,6 +34,7 @@ class Token(NamedTuple):
 
 _NUMBER = re.compile(r"(?:[0-9]+(?:\.(?!\.|[A-Za-df-z])[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _DIGITS = re.compile(r"[0-9]+")
+_COLUMN_AND_ROW = re.compile(r"[0-9]+i(?![a-z])")
 _WORD = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _IDENTIFIERS = (re.compile(r"[^\W\d][\w.]*"), re.compile(r"[^\W\d]\w*"))
 _COMMAND = re.compile(r"\\([A-Za-z]+)")
@@ -43,6 +44,7 @@ _TEXT = re.compile(
     r"(?:\{((?:\\.|[^{}\\])*)\}|(?=.))"
 )
 _BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}"
+_EXPECTATION = re.compile(r"\\mathbb\s*(?:\{E\}|E)")
 _PHYSICS_DERIVATIVE = re.compile(rf"\\p?dv{_BRACED}{_BRACED}")
 _BRACE_WITH_CAPTION = re.compile(rf"\\(?:under|over)brace{_BRACED}(?:\s*[_^]{_BRACED})?")
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{(d?cases|[bp]?matrix|array)\}(?:\{[lcr]+\})?")
@@ -144,6 +146,9 @@ class _Scanner:
         if char.isascii() and char.isalnum() and self.awaits_argument(text, at):
             self.emit("NUMBER" if char.isdigit() else "WORD", char)
             return at + 1
+        if self.last() == "UNDER" and (match := _COLUMN_AND_ROW.match(text, at)):
+            self.braced(match[0])
+            return match.end()
         if match := (_DIGITS if self.last() == "UNDER" else _NUMBER).match(text, at):
             self.emit("NUMBER", match[0])
             return match.end()
@@ -214,7 +219,8 @@ class _Scanner:
             self.emit("FUNCTION", FUNCTIONS[word])
         else:
             self.emit("WORD", word)
-        return end
+        # Python spells lambda with an underscore.
+        return end + bool(word == "lambda" and re.match(r"_(?![\w{(\\])", text[end : end + 2]))
 
     def qualified(self, match: re.Match[str]) -> int:
         name = match[1]
@@ -258,6 +264,9 @@ class _Scanner:
         if not (match := _COMMAND.match(text, at)):
             return None
         name = match[1]
+        if expectation := _EXPECTATION.match(text, at):
+            self.emit("FUNCTION", "mean")
+            return expectation.end()
         if derivative := _PHYSICS_DERIVATIVE.match(text, at):
             self.read(rf"\frac{{∂ {derivative[1]}}}{{∂ {derivative[2]}}}", self.position)
             return derivative.end()

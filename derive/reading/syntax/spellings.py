@@ -130,7 +130,7 @@ _SYMBOLS = {
     ("BAR", "‖"): r"‖ ∥ \| \Vert \lVert \rVert \parallel",
     ("COMMA", ","): ", ; and",
     ("RELATION", "="): r"= == ≡ \equiv \triangleq",
-    ("RELATION", ":="): r":= ≔ ← ⟵ <- <-- \leftarrow \gets \coloneqq \longleftarrow",
+    ("RELATION", ":="): r":= ≔ ← ⟵ <- <-- ↦ \leftarrow \gets \coloneqq \longleftarrow \mapsto",
     ("RELATION", "-="): "-= −=",
     ("RELATION", "+="): "+=",
     ("RELATION", "<"): r"< \lt",
@@ -158,16 +158,17 @@ SYMBOLS = {each: token for token, text in _SYMBOLS.items() for each in text.spli
 # Commands that change only how a formula looks.
 LAYOUT = re.compile(
     r"""(?: [^\S\n] | [$~\u200b\u2061\u2062\ufeff] | \\[,;:!>\ ()\[\]]
-      | \\(?:left|right)\. | \\(?:tag\*?|label|textcolor|hspace\*?|[hv]?phantom|color)\{[^{}]*\}
+      | \\(?:left|right)\.
+      | \\(?:tag\*?|label|textcolor|hspace\*?|[hv]?phantom|color)\{[^{}]*\}
       | \\(?:begin|end)\{(?:equation|align|aligned|alignat|eqnarray|gather|gathered|split
           |multline|displaymath|math)\*?\}
-      | (?<!\S)\#[^\n]* | \\(?:q?quad|displaystyle|textstyle|nonumber|notag|thinspace|enspace)(?![A-Za-z]) )+""",
+      | (?<!\S)\#[^\n]*
+      | \\(?:q?quad|displaystyle|textstyle|nonumber|notag|thinspace|enspace)(?![A-Za-z]) )+""",
     re.VERBOSE,
 )
 INVISIBLE = re.compile(
-    r"""\\(?:left|right|middle|[bB]igg?[lrm]?|limits|nolimits|m(?:left|right)|mathopen|mathclose
-        |boxed|fit|substack|mathcal|mathscr|mathop
-        |bf|rm|it|cal|sf)(?![A-Za-z])\s*""",
+    r"""\\(?: m?left | m?right | middle | [bB]igg?[lrm]? | limits | nolimits | boxed | fit
+        | substack | math(?:cal|scr|op|open|close) | bf | rm | it | cal | sf )(?![A-Za-z])\s*""",
     re.VERBOSE,
 )
 

@@ -103,6 +103,22 @@ def split_words(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
             pieces = splitter.exponent(token) if exponent else splitter.product(token)
             result += [pieces[0]._replace(spaced=token.spaced), *pieces[1:]]
         check_length(result)
+    return result if vocabulary.model else _with_transposes(result)
+
+
+def _with_transposes(tokens: list[Token]) -> list[Token]:
+    """XTX and wTx have lost a superscript in copying."""
+    has_matrix = any(token[:2] == ("NAME", "X") for token in tokens)
+    result = tokens[:1]
+    for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], None], strict=False):
+        if token[:2] == ("NAME", "T") and not token.spaced and after:
+            is_vector = before.text in ("w", "theta", "beta") or (
+                has_matrix and before.kind == "CLOSE"
+            )
+            multiplies = after.text in ("x", "X") or (has_matrix and after[:2] == ("OPEN", "("))
+            if before[:2] == ("NAME", "X") or (is_vector and multiplies):
+                token = token._replace(kind="PRIME", text="'")
+        result.append(token)
     return result
 
 
