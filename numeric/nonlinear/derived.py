@@ -70,11 +70,12 @@ class Derived:
 
     def linear_among(self, candidates: Iterable[int]) -> tuple[int, ...]:
         """A set of parameters in which the prediction is linear, all at once."""
-        bent = {frozenset(pair) for pair in self.bent_pairs}
         chosen: list[int] = []
         for candidate in candidates:
-            if not any(frozenset((candidate, other)) in bent for other in (*chosen, candidate)):
-                chosen.append(candidate)
+            # A second derivative of zero is not enough: min(a·x, 1) has one.
+            together = [*chosen, candidate]
+            if not any(self._slopes[j].has(self._params[k]) for j in together for k in together):
+                chosen = together
         return tuple(chosen)
 
     def finish(self, point: Floats, totals: Floats, ridge: float, rows: int) -> Floats:

@@ -59,7 +59,7 @@ class Search:
         if (plainer := self._plainest(end)) is not end:
             return plainer.point
         rough = 2 * end.height + _ROUGHNESS * landscape.survey.target.squares
-        return next(point for point in path.points if landscape.at(point).height <= rough)
+        return next((each for each in path.points if landscape.at(each).height <= rough), path.end)
 
     def _starts(self, trials: list[tuple[Local, Path]]) -> Iterator[Floats]:
         ranked = self._ranked(self.guesses)

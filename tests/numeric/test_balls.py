@@ -180,6 +180,27 @@ def test_an_underflow_is_still_counted_after_it_is_magnified(arithmetic):
         assert count_held(run(expr, arithmetic, xs, zs), truths) == 2
 
 
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=repr)
+def test_a_ball_around_zero_is_not_an_exact_zero(arithmetic):
+    around, tiny = arithmetic.given(np.zeros(1), 1e-200), arithmetic.given(np.full(1, 1e-200))
+    for product in (arithmetic.multiply(around, tiny), arithmetic.multiply(tiny, around)):
+        assert count_held(as_ball(product, 1), [mpmath.mpf(1e-200) ** 2]) == 1
+
+
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=repr)
+def test_a_sum_of_products_counts_a_column_whose_squares_underflow(arithmetic):
+    a, b = np.random.default_rng(5).uniform(1, 2, (2, 50)) * [[1e-170], [1e100]]
+    total = arithmetic.products([arithmetic.given(a), arithmetic.given(b)], [(0, 1)], 50)
+    assert count_held(as_ball(total, 1), [mpmath.fdot(a, b)]) == 1
+
+
+@pytest.mark.parametrize("bits", [106, 200])
+def test_an_infinite_input_is_undefined(bits):
+    values = {"x": np.array([np.inf, -np.inf]), "z": np.zeros(2)}
+    for ball in enclose([x * z, exp(-x), atan(x), sympy.sign(x)], values, bits):
+        assert np.isnan(ball.parts[0]).all()
+
+
 def test_floats_that_bound_a_ball_are_rounded_outwards():
     assert upper(arb(2) ** -1100) > 0
     assert upper(1 + arb(2) ** -100) > 1

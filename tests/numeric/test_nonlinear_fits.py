@@ -63,6 +63,7 @@ EVERYDAY = [
     ("V*x**h/(K**h + x**h)", DOSES, {"V": 100, "h": 1.8, "K": 1e-7}),
     ("d + (a - d)/(1 + (x/c)**b)", DOSES, {"d": 2, "a": 0.1, "c": 5e-8, "b": 1.2}),
     ("a*log(x - b)", np.linspace(10, 30, 30), {"a": 2, "b": 9.5}),
+    ("clip(a*x, -b, b)", np.linspace(-3, 3, 30), {"a": 2, "b": 3}),
     ("a + b*maximum(x - k, 0)", np.arange(31.0), {"a": 2, "b": 1, "k": 12.5}),
 ]
 
