@@ -17,14 +17,13 @@ from gradproof.derive.steps.rules import logistic_argument
 from gradproof.derive.symbols import array, count, scalar
 from gradproof.derive.written import Named, nodes, replaced
 
-Formula = str | Expr
 Names = str | Sequence[str] | None
 
 _USUAL_INPUT = re.compile(r"[tuvz][0-9]*")
 _USUAL_CONSTANTS = {"lambda", "lam", "delta", "epsilon", "eps"}
 
 
-def model_from(formula: Formula, params: Names) -> Model:
+def model_from(formula: str | Expr, params: Names) -> Model:
     """Without `params`, the reader's guess at the inputs is checked against the model's shape."""
     model = read_model(formula, params=params)
     if params is not None:
@@ -53,7 +52,7 @@ def _could_be_input(name: str) -> bool:
 
 
 def objective_from(
-    cost: Formula, params: Names, where: str | Sequence[str], notation: Notation
+    cost: str | Expr, params: Names, where: str | Sequence[str], notation: Notation
 ) -> Objective:
     reading = read_cost(cost, where=where, params=params)
     written = reading.cost.written

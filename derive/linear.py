@@ -6,7 +6,7 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive.objective import Objective
-from gradproof.derive.steps.affine import depends, slope
+from gradproof.derive.steps.affine import depends, is_affine, slope
 from gradproof.derive.steps.collect import collected
 from gradproof.derive.written import minus, nodes, replaced
 
@@ -24,9 +24,9 @@ def design_of(objective: Objective) -> Design | None:
     if regression is None:
         return None
     prediction = regression.hypothesis.value
-    features = [slope(prediction, symbol) for symbol in objective.symbols]
-    if any(feature is None or depends(feature, objective.symbols) for feature in features):
+    if not is_affine(prediction, objective.symbols):
         return None
+    features = [slope(prediction, symbol) for symbol in objective.symbols]
     offset = at_zero(prediction, objective)
     response = regression.target if offset == 0 else minus(regression.target, offset)
     return Design(tuple(features), response)

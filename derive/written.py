@@ -42,6 +42,8 @@ class Named(Expr):  # type: ignore[misc]
     def _sympystr(self, printer: Any) -> str:
         return str(printer.doprint(self.value if isinstance(self.label, Marked) else self.label))
 
+    _latex = _sympystr
+
 
 class Mark(StrEnum):
     BAR = "bar"

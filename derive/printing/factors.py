@@ -47,8 +47,8 @@ def decimal(number: sympy.Rational) -> str | None:
         return str(Decimal(int(number.p)))
     if number.q <= _LARGEST_VULGAR_DENOMINATOR or 10**_MOST_DECIMALS % number.q:
         return None
-    digits = Decimal(int(number.p * 10**_MOST_DECIMALS // number.q)).as_tuple()
-    return f"{Decimal(digits._replace(exponent=-_MOST_DECIMALS)):f}".rstrip("0")
+    sign, digits, _ = Decimal(int(number.p * 10**_MOST_DECIMALS // number.q)).as_tuple()
+    return f"{Decimal((sign, digits, -_MOST_DECIMALS)):f}".rstrip("0")
 
 
 def is_reciprocal(expr: Basic) -> bool:

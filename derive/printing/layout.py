@@ -18,7 +18,7 @@ from gradproof.derive.printing.factors import (
     shape_of,
     visible,
 )
-from gradproof.derive.printing.lines import Kind, Piece, Row, separated
+from gradproof.derive.printing.lines import Kind, Piece, Row, punctuated, separated
 from gradproof.derive.printing.names import parts_of
 from gradproof.derive.printing.style import Shape, Style
 from gradproof.derive.written import Digits, Mark, Marked, is_negative, negated
@@ -33,9 +33,15 @@ _SUPERSCRIPTS = {Mark.STAR: ["*"], Mark.TRANSPOSE: ["ᵀ"], Mark.INVERSE: ["−"
 class Layout:
     def __init__(self, style: Style) -> None:
         self.style = style
+        # A part is tried stacked and then in line, which would double the work at each level.
+        self._rows: dict[Basic, Row] = {}
 
     def of(self, expr: Basic) -> Row:
-        expr = visible(expr)
+        if expr not in self._rows:
+            self._rows[expr] = self._laid_out(visible(expr))
+        return list(self._rows[expr])
+
+    def _laid_out(self, expr: Basic) -> Row:
         style = self.style
         if expr.is_Add:
             return self._terms(expr)
@@ -87,8 +93,7 @@ class Layout:
         return [Piece(f" {markup} ", 3, Kind.TERM_GAP, f"{markup} ")]
 
     def _listed(self, items: Sequence[Basic]) -> Row:
-        comma = Piece(", ", 2, Kind.TERM_GAP, ", ")
-        return self.style.brackets(separated([self.of(item) for item in items], comma), "()")
+        return self.style.brackets(punctuated([self.of(item) for item in items], ","), "()")
 
     def _bracketed(self, expr: Basic) -> Row:
         return self.style.brackets(self.of(expr), "()")

@@ -41,6 +41,12 @@ def separated(rows: Sequence[Row], gap: Piece) -> Row:
     return [piece for row in rows for piece in (gap, *row)][1:]
 
 
+def punctuated(rows: Sequence[Row], mark: str) -> Row:
+    """A list, which may break after each mark."""
+    marked = [[*row, Piece(mark, 1)] for row in rows[:-1]]
+    return separated([*marked, *rows[-1:]], Piece(" ", 1, Kind.TERM_GAP))
+
+
 def wrapped(row: Row, width: float) -> list[str]:
     depths = _depths(row)
     lines = []

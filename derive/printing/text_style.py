@@ -3,7 +3,7 @@
 import unicodedata
 from collections.abc import Mapping, Sequence
 
-from gradproof.derive.printing.lines import Kind, Piece, Row, joined, separated
+from gradproof.derive.printing.lines import Kind, Piece, Row, joined, punctuated
 from gradproof.derive.printing.names import GREEK
 from gradproof.derive.printing.style import Shape
 
@@ -30,10 +30,6 @@ def room_for(words: str) -> int:
 
 def _ink(words: str) -> Row:
     return [Piece(words, room_for(words))]
-
-
-def _gap(words: str, apart: str) -> Piece:
-    return Piece(words, len(words), Kind.TERM_GAP, apart)
 
 
 class TextStyle:
@@ -71,7 +67,7 @@ class TextStyle:
         return _ink(sign) + (script if len(script) == 1 else self.brackets(script, pair))
 
     def brackets(self, body: Row, pair: str) -> Row:
-        left, right = pair
+        left, right = pair[0], pair[1]
         return [Piece(left, 1, Kind.OPEN, left), *body, Piece(right, 1, Kind.CLOSE, right)]
 
     def between(self, left: Row, left_shape: Shape, right: Row, right_shape: Shape) -> Piece:
@@ -108,11 +104,9 @@ class TextStyle:
         return _ink(joined(self.scripts(_ink("Σ"), below, above)) + " ")
 
     def cases(self, cases: Sequence[tuple[Row, Row]]) -> Row:
-        rows = [[*value, _gap(" ", ""), *when] for value, when in cases]
-        return self.brackets(separated(rows, _gap("; ", "; ")), "{}")
+        rows = [[*value, Piece(" ", 1, Kind.FACTOR_GAP), *when] for value, when in cases]
+        return self.brackets(punctuated(rows, ";"), "{}")
 
     def matrix(self, rows: Sequence[Sequence[Row]]) -> Row:
-        comma = _gap(", ", ", ")
-        return self.brackets(
-            separated([self.brackets(separated(row, comma), "[]") for row in rows], comma), "[]"
-        )
+        lists = [self.brackets(punctuated(row, ","), "[]") for row in rows]
+        return self.brackets(punctuated(lists, ","), "[]")

@@ -1,6 +1,6 @@
 """How an expression depends on a parameter, and its slope where that can be read off."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import sympy
 from sympy import Basic, Expr
@@ -59,7 +59,13 @@ def slope(expr: Expr, wrt: Expr) -> Expr | None:
     return None
 
 
-def linear_part(expr: Expr, parameters: Iterable[Expr]) -> Expr:
+def is_affine(expr: Expr, parameters: Collection[Expr]) -> bool:
+    """Whether it is written as constant multiples of the parameters, plus a constant."""
+    slopes = (slope(expr, wrt) for wrt in parameters)
+    return all(each is not None and not depends(each, parameters) for each in slopes)
+
+
+def linear_part(expr: Expr, parameters: Collection[Expr]) -> Expr:
     """An affine expression without its constant terms."""
     if isinstance(expr, Named):
         return linear_part(expr.value, parameters)

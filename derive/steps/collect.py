@@ -94,7 +94,7 @@ class _Collector:
             total = _atom(sympy.S.One)
             for factor in expr.args:
                 total *= self._term(factor)
-            return total
+            return self._unsigned(total)
         if expr.is_Pow:
             return self._power(expr)
         if isinstance(expr, Named) or (expr in self.kept and not isinstance(expr, sympy.Sum)):
@@ -109,6 +109,14 @@ class _Collector:
                 return self._term(branches[0][0])
             return _atom(sympy.Piecewise(*branches, evaluate=False))
         return _atom(mapped(expr, self.whole))
+
+    def _unsigned(self, term: Term) -> Term:
+        """|u|·sign(u) as u, which has no kink."""
+        for sign in [base for base in term.powers if isinstance(base, sympy.sign)]:
+            size = sympy.Abs(sign.args[0], evaluate=False)
+            if term.powers[sign] == 1 and term.powers.get(size) == 1:
+                term *= (_atom(sign) * _atom(size)) ** -1 * self._term(sign.args[0])
+        return term
 
     def _power(self, expr: Expr) -> Term:
         exponent = evaluated(expr.exp)

@@ -96,7 +96,7 @@ def linearity(expr: Expr, wrt: Expr) -> Move | None:
     if any(total.has(sympy.Derivative) for total in totals):
         reason = say("Move the derivative inside the sum; constant factors stay.")
         return Move(Rule.SUM, result, reason)
-    reason = say("Constant factors stay, and terms without {} drop out.", wrt)
+    reason = say("Go term by term: constant factors stay, and constant terms drop out.")
     return Move(Rule.LINEARITY, result, reason)
 
 

@@ -23,6 +23,7 @@ from gradproof.derive.written import (
 
 # Factoring is slow on more than this, and does not make such a formula readable.
 _MOST_PARTS = 60
+_MOST_LETTERS = 6
 _HIGHEST_POWER = 6
 
 
@@ -56,7 +57,10 @@ def _factored(expr: Expr, kept: Collection[Basic], order: Sequence[str]) -> Expr
             return mapped(node, rational)
         return letters.setdefault(node, sympy.Dummy())
 
-    factored = sympy.factor(evaluated(rational(expr)))
+    fraction = evaluated(rational(expr))
+    if len(letters) > _MOST_LETTERS:
+        return expr
+    factored = sympy.factor(fraction)
     restored = replaced(factored, {letter: node for node, letter in letters.items()})
     brackets = {evaluated(node): node for node in kept if node.is_Add}
     sorted_terms = textbook(restored, order)

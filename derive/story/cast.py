@@ -18,6 +18,7 @@ from gradproof.derive.written import Mark, MatrixName, marked, nodes, partial, p
 _MOST_WORKED = 4
 _LARGEST_WORKED_HESSIAN = 8_000
 _LARGEST_HESSIAN = 150_000
+_LONGEST_DERIVATIVE = 300
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ class Cast:
     @property
     def has_hessian(self) -> bool:
         """Whether it is small enough to be worked out unasked."""
-        return self.hessian_size <= _LARGEST_HESSIAN
+        longest = max(len(list(nodes(each.shown))) for each in self.derivation.workings)
+        return self.hessian_size <= _LARGEST_HESSIAN and longest <= _LONGEST_DERIVATIVE
 
     @property
     def shown_hessian_workings(self) -> list[Working]:

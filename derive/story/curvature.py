@@ -7,7 +7,7 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive.derivation import Derivation
-from gradproof.derive.steps.affine import depends, linear_part, slope
+from gradproof.derive.steps.affine import depends, is_affine, linear_part
 from gradproof.derive.steps.collect import collected
 from gradproof.derive.steps.step import same
 from gradproof.derive.story.cast import Cast
@@ -64,8 +64,8 @@ def hessian(cast: Cast, form: MatrixForm | None) -> Iterator[Section]:
         blocks.append(Equations(tuple(results)))
     if cast.system is None:
         text = (
-            "No claim of convexity is made. A point where the gradient is zero is a local "
-            "minimum if {} is positive definite there, and it need not be the lowest one."
+            "A point where the gradient is zero is a local minimum if {} is positive definite "
+            "there. Whether this cost has other local minima is not examined."
         )
         blocks.append(paragraph(text, name))
     yield Section("hessian", say("The Hessian"), tuple(blocks))
@@ -92,11 +92,11 @@ class Squares:
 
 
 def _squares(expr: Expr, symbols: list[Expr]) -> Squares | None:
-    slopes = [slope(expr, symbol) for symbol in symbols]
-    if all(each is not None and not depends(each, symbols) for each in slopes):
+    if is_affine(expr, symbols):
         return Squares(sympy.S.Zero)
     if expr.is_Pow and expr.exp == 2:
-        return Squares(power(linear_part(expr.base, symbols), 2))
+        base = expr.base.args[0] if isinstance(expr.base, sympy.Abs) else expr.base
+        return Squares(power(linear_part(base, symbols), 2)) if is_affine(base, symbols) else None
     if isinstance(expr, sympy.Sum):
         inner = _squares(expr.function, symbols)
         return inner and Squares(rebuilt(expr, [inner.total, *expr.limits]), inner.assumed)

@@ -50,13 +50,14 @@ def test_named_weights(weights):
 @pytest.mark.parametrize(
     ("options", "weights", "ridge"),
     [
-        ({"weights": "p"}, np.ones(9), 0),
-        ({"weights": "p", "ridge": True, "sample_weight": True}, V, 2),
-        ({"cost": "sum((sum_j w_j X_ij + b - y_i)^2)"}, np.ones(9), 0),
+        ({"weights": "p"}, np.ones(4), 0),
+        ({"weights": "p", "ridge": True, "sample_weight": True}, V[:4], 2),
+        ({"cost": "sum((sum_j w_j X_ij + b - y_i)^2)"}, np.ones(4), 0),
     ],
 )
 def test_any_number_of_weights_takes_matrices(options, weights, ridge):
-    numbers, tables = {"n": 9, "p": 2, "lambda": ridge}, {"X": X[:, :2], "y": Y, "V": np.diag(V)}
+    numbers = {"n": 4, "p": 2, "lambda": ridge}
+    tables = {"X": X[:4, :2], "y": Y[:4], "V": np.diag(V[:4])}
     found = []
     for expr in derive(**options).closed_form.values():
         expr = expr.subs(
@@ -65,7 +66,7 @@ def test_any_number_of_weights_takes_matrices(options, weights, ridge):
         matrices = expr.atoms(sympy.MatrixSymbol)
         expr = expr.subs({m: sympy.ImmutableMatrix(tables[m.name]) for m in matrices}).doit()
         found += expr.as_explicit().doit() if expr.is_Matrix else [expr]
-    expected = least_squares(np.c_[X[:, :2], np.ones(9)], Y, weights, ridge, [1, 1, 0])
+    expected = least_squares(np.c_[X[:4, :2], np.ones(4)], Y[:4], weights, ridge, [1, 1, 0])
     assert [float(entry) for entry in found] == pytest.approx(expected)
 
 

@@ -150,6 +150,10 @@ def test_kinks_and_domain_limits_are_stated(options, condition):
     assert derivation.closed_form is None
 
 
+def test_the_square_of_an_absolute_value_has_a_smooth_gradient():
+    assert last_lines(derive(cost="sum(abs(a*x_i - y_i)^2)")) == ["2 Σᵢ₌₁ⁿ (a xᵢ − yᵢ)xᵢ"]
+
+
 def test_a_smooth_cost_has_no_conditions():
     assert derive(cost=LOG_LOSS, where=LOGISTIC).conditions == ()
 

@@ -61,6 +61,13 @@ def test_long_formulas_break_at_terms():
         assert line.count(r"\left") == line.count(r"\right")
 
 
+def test_a_deeply_nested_fraction_is_laid_out_once():
+    formula = a
+    for _ in range(40):
+        formula = over(a, plus(sympy.S.One, formula))
+    assert text(formula).count("/") == 40
+
+
 def _nonzero(expr):
     return plus(sympy.Integer(2), power(expr, sympy.Integer(2)))
 

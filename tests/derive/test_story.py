@@ -28,6 +28,8 @@ KINDS = [
     {"model": "a*exp(-b*x)"},
     {"cost": "mean(abs(a + b*x - y))"},
     {"cost": r"\|Xw - y\|^2 + \lambda \|w\|^2"},
+    {"cost": "sum(abs(a*x_i - y_i)^2)"},
+    {"model": "L/(1 + exp(-k*(x - x0)))"},
     LOG_LOSS,
 ]
 
