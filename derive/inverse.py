@@ -1,5 +1,7 @@
 """The inverse of a matrix, in index form."""
 
+from typing import Any
+
 import sympy
 
 
@@ -28,3 +30,7 @@ class Inverse(sympy.Expr):  # type: ignore[misc]
     def free_symbols(self) -> set[sympy.Basic]:
         entry, indices, *rest = self.args
         return set(entry.free_symbols - set(indices)).union(*(a.free_symbols for a in rest))
+
+    def _sympystr(self, printer: Any) -> str:
+        # SymPy's printer would take this for its own class of the same name.
+        return f"Inverse({', '.join(map(printer.doprint, self.args))})"

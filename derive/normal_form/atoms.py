@@ -22,6 +22,7 @@ from gradproof.derive.normal_form.polynomials import (
     OutOfReach,
     Poly,
     of_atom,
+    scaled,
 )
 
 MOST_RANGES = 64
@@ -109,10 +110,14 @@ class Workspace:
         self, kind: Kind, *args: Poly, label: Hashable = None, bound: tuple[Index, ...] = ()
     ) -> Atom:
         """The atom with these arguments. Of all ways to number its slots, the least is taken."""
+        spellings = [args]
+        if kind is Kind.SELECT and args[1] == args[3]:
+            # The test's sign does not matter, which makes δ(j, k) and δ(k, j) one atom.
+            spellings.append((scaled(args[0], -1), *args[1:]))
         candidates = []
-        for ordering in self._orderings(args, bound):
+        for ordering, spelling in product(self._orderings(args, bound), spellings):
             slots = {index: _slot(place, index) for place, index in enumerate(ordering)}
-            body = tuple(tuple(sorted(self.renamed(arg, slots).items())) for arg in args)
+            body = tuple(tuple(sorted(self.renamed(arg, slots).items())) for arg in spelling)
             candidates.append((body, ordering[: len(ordering) - len(bound)], slots))
         body, free, slots = min(candidates, key=lambda candidate: candidate[:2])
         same = {tuple(map(free.index, other)) for text, other, _ in candidates if text == body}

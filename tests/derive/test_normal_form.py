@@ -88,6 +88,7 @@ EQUAL = [
     (columns(KroneckerDelta(j, k) * w[j]), w[k]),
     (columns(columns(KroneckerDelta(j, m) * w[j] * w[m]), m), columns(w[j] ** 2)),
     (columns(KroneckerDelta(j, 1) * w[j]), w[1]),
+    (columns(ridge(k, q) * columns(inverse(ridge(j, i), q, m) * w[m], m), q), w[k]),
     (Sum(x[i], (i, 2, n)), rows(x[i]) - x[1]),
     (Sum(x[i], (i, 0, n + 1)), rows(x[i]) + x[0] + x[n + 1]),
     (Sum(x[i], (i, 1, n - 1)), rows(x[i]) - x[n]),
@@ -269,6 +270,10 @@ def test_a_fact_is_used_no_further_than_it_goes():
 def test_sums_over_many_sizes_stay_apart():
     sums = [Sum(x[i], (i, 1, count(f"n{number:02}"))) for number in range(65)]
     assert not proved_equal(Add(*sums[:64]), Add(*sums[1:]))
+
+
+def test_an_inverse_can_be_printed():
+    assert str(inverse(A[i, j], k, 1)) == "Inverse(A[i, j], (i, j), p, k, 1)"
 
 
 def test_matrices_are_not_taken_for_numbers():

@@ -29,6 +29,8 @@ HUBER = (
     rf"\sum_i \begin{{cases}} \frac12 {R}^2 & |{R}| \le \delta \\ "
     rf"\delta(|{R}| - \frac{{\delta}}{{2}}) & \text{{otherwise}} \end{{cases}}"
 )
+GAP = "max(0, a) - max(0, b)"
+FLAT = "abs(a) - a + b - abs(b)"
 SLOPE = r"\frac{\sum (x_i - \bar x)(y_i - \bar y)}{\sum (x_i - \bar x)^2}"
 
 RIGHT = [
@@ -174,6 +176,7 @@ WRONG = [
     (f"sum(abs{R}^3)", "a", f"3*sum(abs{R}^3/{R})", "other", "≠ 0"),
     ("a*log(a*b) - a", "a", "log(a) + log(b)", "other", "> 0"),
     (HUBER, "b", f"sum({R}*x_i)", "other", ""),
+    ("delta*a", "a", "abs(delta)", "other", ""),
     (MATRIX, None, "w = X^T (X X^T)^{-1} y", "other", "inverse of a matrix"),
     (MSE, None, f"b = exp(log({SLOPE}))", "other", "> 0"),
     (f"sum(v_i*{R}^2)", "b", f"2*sum({R}*x_i)", "factor", "vᵢ is missing"),
@@ -238,11 +241,9 @@ def test_a_claim_that_is_wrong_only_at_a_switch_of_its_own_is_refuted():
         ("a^2", "2*a + atan(a) + atan(1/(a^2 + 1)) + atan(a^2 + 1) - atan(a) - pi/2"),
         ("a^2", "2*a*(a^3 - 2)/(a^3 - 2)"),
         ("log(a) + log(-a)", "2/a"),
-        # The outer switch is at its tie whenever a and b are negative. The claim is wrong there.
-        (
-            "abs(max(0, a) - max(0, b))",
-            "sign(max(0, a) - max(0, b))*(1 + sign(a))/2 + (1 - sign(a))*(1 - sign(b))",
-        ),
+        # The outer switch is at its tie over a whole quadrant, and the claim is wrong there.
+        (f"abs({GAP})", f"sign({GAP})*(1 + sign(a))/2 + 1 - sign({GAP})^2"),
+        (f"abs({FLAT})", f"sign({FLAT})*(sign(a) - 1) + 1 - sign({FLAT})^2"),
     ],
 )
 def test_agreement_without_a_proof_is_undecided(cost, claim):
@@ -254,7 +255,9 @@ def test_agreement_without_a_proof_is_undecided(cost, claim):
 def test_an_inverse_that_may_not_exist_is_not_cancelled_into_a_proof(left):
     doubtful = "(X^T X - 7.3 I)"
     claim = f"{left} = {doubtful} {doubtful}^{{-1}} {left}"
-    assert verify(claim, cost=MATRIX).status == "undecided"
+    verdict = verify(claim, cost=MATRIX)
+    assert verdict.status == "undecided"
+    assert "right wherever it has a value" in verdict.explanation
 
 
 def test_readings_with_different_verdicts_are_refused():
