@@ -157,6 +157,29 @@ def test_other_peoples_coefficients_get_true_and_tight_bounds(rng, digits):
         assert distance <= Fraction(bounds[name]) <= distance + abs(value) / 10**12
 
 
+@pytest.mark.parametrize(("method", "tolerance"), [("preconditioned", 1e-13), ("plain", 1e-8)])
+@pytest.mark.parametrize(("share", "certified"), [(0.8, True), (1.2, False)])
+@pytest.mark.parametrize("name", ["intercept", "x1"])
+def test_certified_turns_at_the_tolerance(method, tolerance, share, certified, name):
+    # The intercept is 2, and the slope 0, which is measured against its floor.
+    x, y = np.array([-10.0, 0, 10]), np.array([3.0, 0, 3])
+    scale = {"intercept": 2, "x1": 1e-3 * y.std() / x.std()}
+    params = {"intercept": 2.0, "x1": 0.0}
+    params[name] += share * tolerance * scale[name]
+    assert fit(x, y, method=method, start=params, steps=0).certified == certified
+    assert certify(params, x, y).certified == (certified and method == "preconditioned")
+
+
+def test_a_constant_target_is_the_answer_only_where_the_intercept_can_match_it():
+    x, y = [1, 2, 4], [0.1] * 3
+    through_origin = fit(x, y, intercept=False)
+    assert not outside_bounds(through_origin, exact_fit(["x1"], x, y))
+    squared = fit({"x": x, "y": y}, model="y^2 = a + b*x")
+    assert not outside_bounds(squared, {"a": Fraction(0.1) ** 2, "b": 0})
+    typed = fit(x, [Fraction(1, 10)] * 3, exact=True)
+    assert not outside_bounds(typed, {"intercept": Fraction(1, 10), "x1": 0})
+
+
 def test_fits_on_several_threads_agree_and_leave_the_settings_alone():
     def settings_now():
         blas = [library["num_threads"] for library in threadpool_info()]

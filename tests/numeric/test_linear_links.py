@@ -207,15 +207,15 @@ def test_no_enclosure_comes_from_an_inverse_that_does_not_contract():
         enclose_minimiser(system, system.measure(np.zeros(2)))
 
 
-@given(seeds)
-def test_the_enclosure_in_balls_carries_the_truncation_of_the_moments(rng):
+@given(seeds, st.sampled_from([0.0, 0.7]))
+def test_the_enclosure_in_balls_carries_the_truncation_of_the_moments(rng, ridge):
     X, y = rng.normal(size=(12, 2)) + 3, rng.normal(size=12)
-    problem = problem_of(X, y)
+    problem = problem_of(X, y, ridge=ridge)
     with working_precision(200):
         equations = sliced(problem, bits=40).in_balls(106, intercept=True)
         system = System.of(problem, terms_of(problem), equations)
         enclosure = enclose_minimiser(system, system.measure(equations.lift(np.ones(3))))
-    assert holds(enclosure, exact_fit(system.names, X, y))
+    assert holds(enclosure, exact_fit(system.names, X, y, ridge=ridge))
 
 
 @given(*[st.floats(-1e300, 1e300)] * 2, st.floats(0, 1e300))
@@ -232,3 +232,59 @@ def test_products_of_columns_are_enclosed_to_the_bits_asked_for(rng, bits, expon
     radius = np.array(fractions(ball.radius))
     assert (abs(exact - sum(np.array(fractions(part)) for part in ball.parts)) <= radius).all()
     assert exponent or (radius <= abs(exact) / 2 ** (bits * 9 // 10)).all()
+
+
+@pytest.mark.parametrize("offset", [0, 2.0**46 - 8])
+@pytest.mark.parametrize("noise", [0, 1])
+@settings(max_examples=10)
+@given(seeds)
+def test_the_residual_bound_holds_under_the_worst_rounding_that_blas_may_do(offset, noise, rng):
+    def worst(columns, vector):
+        return columns @ vector + 0.8 * len(vector) * 2.0**-53 * (abs(columns) @ abs(vector))
+
+    X = offset + rng.normal(size=(128, 1))
+    design = np.column_stack([np.ones(128), X - offset])
+    y = rng.normal(size=128)
+    y -= design @ np.linalg.lstsq(design, y)[0]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(blocks, "_MOST_ROWS", 128)
+        patch.setattr(second_pass, "STRIP_ROWS", 128)
+        patch.setattr(second_pass, "_in_strips", worst)
+        # With a large constant to cancel, the target's head and tail are each far above r.
+        problem = problem_of(X, y + 1e6 * (1 - noise), intercept=bool(offset))
+        coefficients = np.array([1e6 * (1 - noise), 0, -1])
+        assert_residual_bound(two_pass(problem), X, problem.rows.whole.target, None, coefficients)
+
+
+@given(seeds)
+def test_the_residual_bound_counts_rounding_that_cancels_out_of_sight(rng):
+    X, y = rng.normal(size=(20, 1)) * [1, 1], np.zeros(20)
+    coefficients = np.array([0, 1e8 / 3, -1e8 / 3 * (1 + 2.0**-50), -1])
+    assert_residual_bound(two_pass(problem_of(X, y)), X, y, None, coefficients)
+
+
+def test_parameters_that_could_overflow_the_second_pass_are_declined():
+    equations = two_pass(problem_of(np.array([[-1.0], [2], [4]]), np.array([-1.0, 3, 2])))
+    with pytest.raises(NeedsPrecisionError):
+        equations.residual(np.array([0, 1e200, -1]))
+
+
+def test_rounded_moments_are_declined_near_underflow():
+    moments = sliced(problem_of(np.array([[1.0], [2], [4]]) * 1e-120, np.array([1.0, 3, 2])))
+    with pytest.raises(NeedsPrecisionError):
+        moments.in_floats(intercept=True)
+
+
+def test_merged_moments_keep_the_heavier_weight():
+    X, y, _ = awkward(np.random.default_rng(0), 20)
+    weights = np.repeat([1e-9, 1e9], 10)
+    light, heavy = (
+        sliced(problem_of(X[r], y[r], weights[r]), 20) for r in np.split(np.arange(20), 2)
+    )
+    columns = exact_columns(X, y, np.zeros(X.shape[1] + 2))
+    assert_moments_bound(light.merge(heavy), columns, weights)
+
+
+def test_sliced_moments_count_what_vanishes_when_it_is_scaled():
+    X, y = np.array([[2.0**1000], [2.0**-1000]]), np.ones(2)
+    assert_moments_bound(sliced(problem_of(X, y)), exact_columns(X, y, [0, 0, 0]), None)
