@@ -242,8 +242,8 @@ def test_a_claim_that_is_wrong_only_at_a_switch_of_its_own_is_refuted():
         ("a^2", "2*a*(a^3 - 2)/(a^3 - 2)"),
         ("log(a) + log(-a)", "2/a"),
         # The outer switch is at its tie over a whole quadrant, and the claim is wrong there.
-        (f"abs({GAP})", f"sign({GAP})*(1 + sign(a))/2 + 1 - sign({GAP})^2"),
-        (f"abs({FLAT})", f"sign({FLAT})*(sign(a) - 1) + 1 - sign({FLAT})^2"),
+        (f"abs({GAP})", f"sign({GAP})*(1 + sign(a))/2 + np.where({GAP} == 0, 1, 0)"),
+        (f"abs({FLAT})", f"sign({FLAT})*(sign(a) - 1) + np.where({FLAT} == 0, 1, 0)"),
     ],
 )
 def test_agreement_without_a_proof_is_undecided(cost, claim):
