@@ -6,6 +6,7 @@ A plain string is always literal text. Only `Math` holds LaTeX.
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 import sympy
@@ -14,6 +15,8 @@ from gradproof.derive.printing import latex, latex_lines
 from gradproof.derive.printing import text as plain
 from gradproof.reports.figures.chart import Chart
 from gradproof.reports.wording import printable
+
+_LONGEST_LEFT = 30
 
 
 @dataclass(frozen=True)
@@ -94,17 +97,23 @@ class Equation:
     further: Sequence[tuple[str, sympy.Basic]] = ()
     """More relations and right sides, which share the line if there is room."""
 
+    @cached_property
+    def _stacked(self) -> bool:
+        """A long left side would leave no room, so it is broken into lines above the right."""
+        return self.left is not None and len(plain(self.left)) > _LONGEST_LEFT
+
     @property
     def left_latex(self) -> str:
-        return "" if self.left is None else latex(self.left)
+        return "" if self.left is None or self._stacked else latex(self.left)
 
     def right_latex(self, width: int) -> list[str]:
         """The relation and the right side, broken at terms into lines of `width` letters."""
         lines: list[str] = []
         used = 0
-        for relation, side in [(self.relation, self.right), *self.further]:
+        above = [("", self.left)] if self._stacked else []
+        for relation, side in [*above, (self.relation, self.right), *self.further]:
             first, *others = latex_lines(side, width)
-            length = len(plain(side)) + 3 if self.further else 0
+            length = len(plain(side)) + 3 if above or self.further else 0
             if lines and used + length <= width:
                 lines[-1] += f" {relation} {first}"
             else:

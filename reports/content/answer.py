@@ -185,7 +185,7 @@ def _uncertainty(fit: Fit) -> Paragraph:
         about,
         numeral(fit.r_squared),
     )
-    worse = say("It is worse than a constant ($R^2$ = {}).", numeral(fit.r_squared))
+    worse = say("The fit is worse than a constant ($R^2$ = {}).", numeral(fit.r_squared))
     return paragraph("{} {}", errors, explained if fit.r_squared >= 0 else worse)
 
 

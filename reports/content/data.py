@@ -21,11 +21,7 @@ def data_figures(study: Study) -> list[Block]:
     if len(study.used_inputs) == 1:
         caption = "The data and the fitted model."
         if len(study.observed) <= charts.MOST_STEMS:
-            caption += (
-                " Each grey line is a residual; the fit makes the "
-                f"{'weighted ' * fit.weighted}sum of their squares"
-                f"{', plus the ridge penalty,' * (fit.ridge > 0)} small."
-            )
+            caption += " Each grey line is a residual: what the model misses in that row."
         return figure([_curve(study)], text(caption, _sampled(study)))
 
     shown = [charts.observed_against_predicted(study.observed, study.predicted, response)]

@@ -132,7 +132,7 @@ class Markdown:
         """Each formula is centred alone, so each repeats its left side."""
         left = ""
         for line in lines:
-            left = line.left_latex or left
+            left = left if line.left is None else line.left_latex
             if line.reason:
                 yield self.words(line.reason)
             first, *others = line.right_latex(PAGE_WIDTH)

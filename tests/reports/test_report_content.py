@@ -108,7 +108,9 @@ def test_awkward_fits_read_cleanly(case):
     result = fit(case["data"], **case["options"])
     report = words(result)
     assert not re.search(r"[−-]0(\.0+)?(?![.\d])|\bnan\b|\binf\b", report.split("NumPy code")[0])
-    assert all(f"| {name} |" in report for name in case["left_out"])
+    table = report.partition("| Left out | Why |\n| :-- | :-- |")[2].partition("##")[0]
+    listed = [name for cell in re.findall(r"(?m)^\| (.*?) \|", table) for name in cell.split(", ")]
+    assert listed == case["left_out"]
 
 
 def test_what_is_not_proved_is_not_called_proven(tmp_path):

@@ -56,6 +56,8 @@ def test_tex_compiles_with_nothing_in_the_margin(tmp_path):
     assert "Overfull" not in compile_tex(
         write_report(five_points(), tmp_path / "a b%.tex").rename(tmp_path / "fit.tex")
     )
+    many_terms = derive("a + b*x + c*x^2 + d*sin(x) + g*exp(-x)", params="a,b,c,d,g")
+    assert "Overfull" not in compile_tex(write_report(many_terms, tmp_path / "terms.tex"))
     long = derive("L/(1 + exp(-k*(x - x0)))", params="L,k,x0")
     assert "Overfull" not in compile_tex(write_report(long, tmp_path / "long.tex"))
 

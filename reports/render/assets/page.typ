@@ -12,6 +12,8 @@
   set heading(numbering: "1.1")
   show heading: set block(above: 1.6em, below: 0.9em)
   set math.mat(row-gap: 0.5em, column-gap: 1em)
+  // A long name may break anywhere rather than leave the page.
+  show regex("[\\w_]{28,}"): name => name.text.clusters().join(sym.zws)
   block(text(size: 21pt, weight: "bold", title))
   block(text(fill: muted, subtitle))
   body
@@ -38,7 +40,7 @@
         text(size: 10pt, fill: muted, top-edge: "cap-height", bottom-edge: "baseline", line.reason))
     }
     let mark = if line.proved == true { text(fill: good, sym.checkmark) } else if line.proved == false { text(size: 8pt, fill: bad, "not proved") }
-    block(width: 100%, above: 0.9em, below: 0.9em, {
+    block(width: 100%, breakable: line.right.len() > 6, above: 0.9em, below: 0.9em, {
       let lead = fitted(line.left, indent - 15pt)
       h(calc.max(16pt, indent - measure(line.left).width))
       lead
