@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from gradproof.numeric.linear.quadratic import LinearSurface
+from gradproof.numeric.linear.surface import LinearSurface
 from gradproof.numeric.rows import Floats
 from gradproof.reports.content.study import Study, slots_of
 from gradproof.reports.document import Section, Slider, say, text
