@@ -95,6 +95,7 @@ class _ClaimReader:
         self.variables: list[Expr] = []
         shapes = problem.shapes
         shapes.matrices |= any(map(speaks_of_matrices, self.parsed.statements))
+        problem.bold |= set(filter(is_data, self.parsed.bold))
         shapes.has_design = shapes.matrices and "X" in self.parsed.names
         shapes.parameters |= (
             _evident_parameters(self.parsed.statements) - self.definitions.known.keys()
@@ -155,7 +156,7 @@ class _ClaimReader:
         subject, value = statement.subject, statement.value
         if subject is None:
             wanted = self.wrt or self.problem.likely_parameters()
-            subject = wanted[0] if len(wanted) == 1 else value.make("list", *wanted)
+            subject = _together(wanted)
             if not self.wrt and len(wanted) > 1 and not any(map(self.may_be_vector, value.walk())):
                 names = ", ".join(name.flat_name for name in wanted[:12])
                 raise value.error(
@@ -254,10 +255,10 @@ class _ClaimReader:
 
     def equation(self, left: Node, right: Node) -> Iterator[Part]:
         problem, lowering = self.problem, self.problem.lowering
-        wanted = self.wrt or problem.likely_parameters()
-        lowering.parameters = wanted[0] if len(wanted) == 1 else left.make("list", *wanted)
-        lowering.any_rate, lowering.components = False, set()
         both = left.make("list", left, right)
+        if any(each.kind == "parameters" for each in both.walk()):
+            lowering.parameters = _together(self.wrt or problem.likely_parameters())
+        lowering.any_rate, lowering.components = False, set()
         for each in both.walk():
             for name in each.args[1:] if each.kind == "derivative" else ():
                 if name.kind == "name":
@@ -276,6 +277,10 @@ class _ClaimReader:
                 for side, node in zip(sides, (left, right), strict=True)
             )
             yield Part("equation", None, first, second)
+
+
+def _together(names: Sequence[Node]) -> Node:
+    return names[0] if len(names) == 1 else names[0].make("list", *names)
 
 
 def _overlap(subject: Node, name: Node) -> bool:

@@ -35,7 +35,7 @@ def chains_in(line: str) -> list[Chain]:
             comma = _spelling(line, at)
         elif token.kind == "RELATION" and token.text in _JOINS:
             if comma:
-                chains.append(Chain((*sides, line[start : comma[0]].strip()), operator))
+                chains.append(Chain((*sides, line[start : comma[0]].strip(" ,")), operator))
                 sides, start, comma = [], comma[1], None
             operator = operator if sides else token.text
             sides.append(line[start:at].strip(" &\t"))

@@ -174,6 +174,7 @@ class Problem:
         shapes = self.shapes
         shapes.restart()
         self.lowering = Lowering(shapes, self.choices, keep_names=self.keep_names)
+        self.lowering.bold = self.bold
         self.cost = self.lowering.statement(self.tree)
         self.lowering.cost = self.tree, self.cost
         for name in sorted(self.bold & set(shapes.used)):

@@ -77,7 +77,10 @@ class Classifier:
         if head and not self.is_known(head) and not is_last:
             self.local.append(definition(left, values[-1]))
             return []
-        return [Statement("equation", self.with_cost(left, anywhere=True), v) for v in values]
+        return [
+            Statement("equation", self.with_cost(self.renamed(left), anywhere=True), v)
+            for v in values
+        ]
 
     def equations(self, node: Node) -> list[Statement]:
         if node.kind != "relation" or set(node.text.split()) != {"="}:
@@ -109,7 +112,7 @@ class Classifier:
                 if not all(map(self.is_own_argument, node.args[1:])):
                     raise node.error("The cost can be named only at its own parameters.")
                 return node.make("cost")
-        if node.kind == "derivative" or (node.kind == "call" and node.text == "diff" and node.args):
+        if node.kind == "derivative":
             body, *variables = node.args
             return node.having(
                 self.with_cost(body, anywhere=body.kind in ("name", "apply")), *variables

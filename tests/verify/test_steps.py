@@ -59,6 +59,26 @@ def test_an_error_is_carried_into_an_update_rule_and_a_solution():
     assert outcomes(verify_steps(lines, cost=COST)) == "refuted carried refuted carried"
 
 
+def test_a_slip_in_expanding_the_cost_is_carried_into_its_derivative():
+    lines = ["E = sum((a*x_i - y_i)^2)", "= sum(a^2*x_i^2 - y_i^2)", "dE/da", "= 2a*sum(x_i^2)"]
+    assert outcomes(verify_steps(lines)) == "defined refuted carried"
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["d/da sum((a + b*x_i - y_i)^2) = 2*sum(a + b*x_i - y_i)", "= 2n(a + b x̄ - ȳ)"],
+        ["∇_w ||Xw - y||^2 = 2X^T(Xw - y)"],
+        ["Step 1: L = Σ (ŷᵢ − yᵢ)², with ŷᵢ = wxᵢ", "∂L/∂ŷᵢ = 2(ŷᵢ − yᵢ)", "So ∂ŷᵢ/∂w = xᵢ."],
+        [r"E = \|y - X\beta\|^2", r"X^TX\hat\beta = X^Ty"],
+        [r"h(x) = \sum_{i=0}^n \theta_i x_i", "J = (h(x) - y)^2/2", "∂J/∂θⱼ = (h(x) - y)xⱼ"],
+        ["Derivative(E, (a2, 2)) = mean(x^2)", "= E.diff(a2).diff(a2)"],
+    ],
+)
+def test_derivations_in_the_authors_own_terms(lines):
+    assert verify_steps(lines).ok
+
+
 SOLVING = [
     "S = Σ(yᵢ − a − bxᵢ)²",
     "∂S/∂a = −2Σ(yᵢ − a − bxᵢ) = 0",
@@ -158,6 +178,15 @@ def test_a_file_is_checked_with_its_own_line_numbers(document, newline, tmp_path
     assert result.verdicts[-1].mistake == "factor"
 
 
+def test_words_that_are_maths_are_not_taken_for_a_remark():
+    cost = "mean((theta*x - y)^2) + lambda*theta^2"
+    start = "dE/dtheta = 2*mean((theta*x - y)*x)"
+    assert verify_steps([start + " + 2  (lambda theta)"], cost=cost).ok
+    assert verify_steps(
+        ["We\u00a0take\u00a0the derivative.", start, "+ 2 lambda theta "], cost=cost
+    ).ok
+
+
 def test_what_is_not_checked_is_listed():
     assert verify_steps(MARKDOWN).skipped == (3,)
     lines = [RIGHT[0], "% gradproof: off", "u = v", "% gradproof: on", RIGHT[4]]
@@ -214,6 +243,10 @@ def test_a_printed_derivation_reads_back_as_proved(problem):
 
 @pytest.mark.parametrize("suffix", [".tex", ".md"])
 def test_a_report_reads_back_as_proved(suffix, tmp_path):
-    result = verify_steps(write_report(derive(), tmp_path / f"line{suffix}"))
+    result = verify_steps(
+        write_report(
+            derive("a*x/(b + x^2)" if suffix == ".tex" else None), tmp_path / f"report{suffix}"
+        )
+    )
     assert result.ok, result.summary()
     assert sum(line.outcome == "proved" for line in result.lines) >= 20

@@ -58,6 +58,7 @@ class _Marker:
         self.errors: dict[str, tuple[str, int]] = {}
         """For a left side, the wrong value that it was last given, and the line at fault."""
         self.wrong_parts: list[tuple[Part, int]] = []
+        self.wrong_cost: tuple[str, int] | None = None
         self.set_to_zero = False
 
     def line(self, row: Row, chains: Sequence[Chain]) -> Line:
@@ -110,6 +111,8 @@ class _Marker:
             return _Outcome(Verdict(Status.PROVED, condition, verdict.reading))
         outcome = self.after_error(readings[0], key, right, verdict)
         self.errors[key] = (right, outcome.source or number)
+        if left.strip()[:1] in ("E", "J") and self.outline.is_defined(left):
+            self.wrong_cost = self.errors[key]
         self.wrong_parts += [(part, outcome.source or number) for part in parts]
         return outcome
 
@@ -142,12 +145,21 @@ class _Marker:
                         f"A new error: this does not equal the line before. {step.explanation}"
                     )
                     return _Outcome(replace(step, explanation=explanation))
+        if self.wrong_cost and self.holds_for(self.wrong_cost[0], right):
+            return _carried(verdict, self.wrong_cost[1])
         for earlier_part, source in reversed(self.wrong_parts):
             later = [part for part in reading.parts if part.kind != "gradient"]
             later = [part for part in later if part.left is None or self.set_to_zero]
             if later and all(restates(reading, part, earlier_part) for part in later):
                 return _carried(verdict, source)
         return _Outcome(verdict)
+
+    def holds_for(self, cost: str, right: str) -> bool:
+        claim = f"{self.left} {self.operator} {right}"
+        try:
+            return judge(read_claim(claim, cost=cost, where=self.outline.where)[0]).ok
+        except FormulaError:
+            return False
 
     def between(self, earlier: str, later: str) -> Verdict | None:
         try:

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from gradproof.derive.errors import InputError
+from gradproof.derive.reading.syntax.spellings import GREEK, PENALTIES
 from gradproof.derive.reading.texts import Source, as_text
 
 MOST_CHARACTERS = 1_000_000
@@ -33,17 +34,22 @@ _ROW_END = re.compile(
 _BRACED = r"\{(?:\\.|[^{}\\]|\{(?:\\.|[^{}\\]|\{(?:\\.|[^{}\\]|\{[^{}]*\})*\})*\})*\}"
 _FURNITURE = re.compile(
     rf"\\(?:begin|end)\{{{_ENVIRONMENTS}\*?\}}(?:\{{\d\}})?|\\(?:short)?intertext{_BRACED}"
+    r"|(?m:^\\intertext\{.*\}$)"
     rf"|\\tag\*?{_BRACED}|\\checkmark|[✓✔∎]|\\(?:qed|blacksquare|square)\b"
 )
 _COMMENT = re.compile(r"(?<!\\)%.*|<!--.*?-->")
 _LEFT_OUT = re.compile(
-    r"(?:<!--|[%#])\s*gradproof: off.*?(?:gradproof: on(?:\s*-->)?|\Z)|```py(?:thon)?\n.*?(?:```|\Z)"
+    r"(?:<!--|[%#])\s*gradproof: off.*?(?:gradproof: on(?:\s*-->)?|\Z)"
+    r"|```py(?:thon)?\n.*?(?:```|\Z)"
     r"|\\begin\{(listing|lstlisting|minted|verbatim)\}.*?(?:\\end\{\1\}|\Z)",
     re.DOTALL,
 )
-_WORDS = r"(?=[^()\[\]]*[A-Za-z]{3})[^\W\d_]{2,}(?:[ ,'-]+[^\W_]+)*\.?"
+_WORDS = (
+    rf"(?!(?:{'|'.join(sorted(GREEK | PENALTIES))}|log|exp|sin|cos)\b)(?=[^()\[\]]*[A-Za-z]{{3}})"
+    r"[^\W\d_]{2,}(?:(?:,?\ |['-])[^\W_]+)*\.?"
+)
 _REASON = re.compile(
-    rf"""&&.* | \s(?: \# | // | --\s | ←\s(?={_WORDS}$) ).*
+    rf"""&& (?!.*&\s*=) .* | \s\#.* | \s (?://|--|←) \s {_WORDS}$
       | (?: & | \\q?quad ) (?: \s | \\q?quad | \\[,;\ ] )* [(\[]? \\(?:text\w*|mbox)
         (?! \{{\s*(?:if|for|otherwise|else|where|and|when)\b ) {_BRACED} [)\]]? [\s.,]*$
       | \s\s+ [(\[] (?: {_WORDS} | \d+ ) [)\]] \s*$
@@ -56,7 +62,8 @@ _REASON = re.compile(
 _LEAD = re.compile(
     r"""\s*(?: &?\s* \\(?:(?:Right|Longright|Leftright)arrow|implies|iff|therefore)\b
       | &?\s* (?: <?=> | [⇒⟹⇔∴→] )
-      | > | \(?\d+[.)]\s | [*•]\s | -\s(?=[$`=]) | (?:\*\*)? [A-Z][^=:$`\\]*:(?!=) (?:\*\*)?
+      | > | \(?\d+[.)]\s | [*•]\s(?=.*[=$]) | -\s(?=[$`=])
+      | (?:\*\*)? [A-Z][\w\ ,'-]*:(?!=) (?:\*\*)?
       | (?:\\text\{\s*)? (?i:let|so|then|thus|hence|therefore|where|with|and|now|define|set)\b
         ,? (?:\s*\})? )""",
     re.VERBOSE,
@@ -101,7 +108,7 @@ def read_document(lines: Source | os.PathLike[str] | Iterable[Source]) -> Docume
     if len(text) > MOST_CHARACTERS:
         raise InputError(f"A derivation may have {MOST_CHARACTERS:,} characters. Split this one.")
     skipped: list[int] = []
-    text = re.sub(r"[^\S\n]{2,}", "  ", "\n".join(text.splitlines()))
+    text = re.sub(r"[^\S\n]+", lambda gap: "  "[: len(gap[0])], "\n".join(text.splitlines()))
     pieces = (piece for piece in _pieces(_content(text, skipped), skipped) if piece.text.strip())
     found = list(islice(pieces, MOST_LINES + 1))
     if len(found) > MOST_LINES:
@@ -184,7 +191,7 @@ def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
             skipped.append(line.number)
         else:
             yield from _in_display(text, line.number)
-    elif not is_prose and (not typeset or _CARRIES_ON.match(text)):
+    elif text.startswith("+") or (not is_prose and (not typeset or _CARRIES_ON.match(text))):
         yield from _in_display(text, line.number)
 
 
@@ -214,7 +221,8 @@ def _joined(pieces: Iterable[Row]) -> list[Row]:
         unclosed = sum(map(before.count, "([{")) > sum(map(before.count, ")]}"))
         dangling = unclosed or re.search(r"[-+−*/·=]\s*$", before)
         carries_on = _CARRIES_ON.match(text) and not _has_own_relation(text)
-        if rows and (dangling or carries_on):
+        completes = re.match(r"[\s&]*=", text) and not _has_own_relation(before)
+        if rows and (dangling or carries_on or completes):
             rows[-1] = replace(rows[-1], text=f"{before} {text.strip()}")
         else:
             rows.append(Row(piece.number, text.strip()))

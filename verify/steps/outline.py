@@ -44,6 +44,8 @@ class Outline:
         opening = [(chain, head) for chain, head in heads if chain in chains[:working]]
         if cost is None and not self.names & {"E", "J"}:
             self.find_cost(opening)
+            if self.cost is None and chains and not opening:
+                self.find_subject(chains[0])
         self.names |= {"E", "J"} - self.parameters(chains)
         for chain, head in heads:
             if head.name not in self.names and self.is_new(chain, head, (chain, head) in opening):
@@ -56,6 +58,16 @@ class Outline:
         if first:
             self.cost = _first_equation(first[0])
             self.define(*first)
+
+    def find_subject(self, first: Chain) -> None:
+        """With no cost, names other than the line's are those of the first left side."""
+        subject = re.sub(r"^\s*(?:∇|\\nabla)_(?:\{[^{}]*\}|\\[a-z]+|\w)", "", first.sides[0])
+        if re.search(r"[EJ]", subject) or not re.search(r"[xXyY]", subject):
+            return
+        try:
+            read_claim(f"{subject} = 0", where=self.where, as_equation=True)
+        except FormulaError:
+            self.cost = subject
 
     def parameters(self, chains: Sequence[Chain]) -> set[str]:
         """E is an ordinary name if the cost is differentiated by it."""

@@ -8,7 +8,6 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive.reading.algebra import arrays, totals
-from gradproof.derive.reading.algebra.derivatives import derivative
 from gradproof.derive.reading.algebra.functions import COMPARISONS, ELEMENTWISE, cases
 from gradproof.derive.reading.algebra.tensors import (
     FEATURES,
@@ -55,8 +54,6 @@ def call(lowering: "Lowering", node: Node) -> Tensor:
             return by_cases(lowering, [(value, condition), (other, _otherwise(node))], node)
         case "Piecewise", _ if args and all(a.kind == "list" and len(a.args) == 2 for a in args):
             return by_cases(lowering, [(pair.args[0], pair.args[1]) for pair in args], node)
-        case "diff", (_, _, *_):
-            return derivative(lowering, node)
         case "transpose", (_,):
             return lowering.value(node.make("transpose", *args, text=".T"))
         case "reshape", (array, *shape):

@@ -47,8 +47,9 @@ def is_variable(expr: Expr) -> bool:
 
 
 def _order(node: Node) -> int:
-    is_derivative = node.kind == "derivative" or (node.kind, node.text) == ("call", "diff")
-    return is_derivative * (len(node.args) - 1) + max(map(_order, node.args), default=0)
+    return (node.kind == "derivative") * (len(node.args) - 1) + max(
+        map(_order, node.args), default=0
+    )
 
 
 @dataclass

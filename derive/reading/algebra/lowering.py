@@ -1,6 +1,6 @@
 """Lower a syntax tree, in any notation, to SymPy in index form."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
 
@@ -47,6 +47,7 @@ class Lowering:
         self.parameters: Node | None = None
         """What a bare ∇ differentiates by."""
         self.intermediate: Intermediate | None = None
+        self.bold: Collection[str] = ()
         self.any_rate = False
         self.components: set[str] = set()
         """The index of wrt, which no sum without limits runs over."""
@@ -202,9 +203,19 @@ class Lowering:
 
     def _product(self, node: Node) -> Tensor:
         left, right = map(self.value, node.args)
-        # Under a sum over the rows, x·y multiplies the entries of one row.
-        in_row = node.text == "·" and self.depth and left.axes == right.axes == (ROWS,)
-        return product(left, right, "" if in_row else node.text, self.shapes, node)
+        of_columns = node.text == "·" and left.axes == right.axes == (ROWS,) and not left.turned
+        operator = "" if of_columns and not self.is_inner_product(node) else node.text
+        return product(left, right, operator, self.shapes, node)
+
+    def is_inner_product(self, node: Node) -> bool:
+        """Under a sum, or for a cost of one row, x·y multiplies the entries of one row."""
+        if self.depth or (self.cost and (self.cost[1].axes or self.cost[1].free)):
+            return False
+        if any(each.text == "X" or each.text in self.bold for each in node.walk()):
+            return True
+        return self.choices.likelier(
+            "dot", "· as an inner product", "· as a product within one row", node.place
+        )
 
     def _quotient(self, node: Node) -> Tensor:
         above, below = map(self.value, node.args)

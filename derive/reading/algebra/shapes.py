@@ -156,6 +156,8 @@ class Shapes:
         for name in singles:
             if name in self.parameters or (len(self.of(name)) == 1 and not is_data(name)):
                 return self.of(name)[0] if self.of(name) else self.axis(FEATURES)
+        if {"theta", "beta"} & {*singles} or {"w", "x"} == {*singles}:
+            return self.axis(FEATURES)
         if index in ("i", "n", "t"):
             over_weights = self.sizes.get(limit) == "features" and not any(map(is_data, singles))
             return self.axis(FEATURES) if over_weights else ROWS

@@ -32,6 +32,20 @@ def labelled(name: Node, label: str) -> Node:
     return name.make("name", *name.args, text=f"{name.text}_{label}")
 
 
+def _derivative(call: Node, arguments: Sequence[Node]) -> Node:
+    """SymPy's diff(f, a), diff(f, a, 2) and Derivative(f, (a, 2))."""
+    variables: list[Node] = []
+    for argument in map(ungrouped, arguments[1:]):
+        for each in argument.args if argument.kind == "list" else (argument,):
+            is_order = (
+                bool(variables) and each.kind == "number" and each.text in ("1", "2", "3", "4")
+            )
+            variables += variables[-1:] * (int(each.text) - 1) if is_order else [each]
+    if not variables:
+        raise call.error("Say what this is differentiated by, as in diff(f, a).")
+    return call.make("derivative", arguments[0], *variables)
+
+
 class Factors(ABC):
     def __init__(self, vocabulary: Vocabulary) -> None:
         self.vocabulary = vocabulary
@@ -57,6 +71,8 @@ class Factors(ABC):
                 return node.make("dots")
             case "group":
                 return self.group(node)
+            case "call" if node.text == "diff":
+                return _derivative(node, self.arguments(node.args[0]))
             case "call":
                 return node.make("call", *self.arguments(node.args[0]), text=node.text)
             case "fraction":
@@ -245,5 +261,7 @@ class Factors(ABC):
             return value.make("call", value, *map(self.read, following.args), text="shape")
         if following.kind != "group" or not (name == "sum" or name in FUNCTIONS):
             raise attribute.error(f"Cannot read .{name} here. Write it another way.")
+        if name == "diff":
+            return _derivative(attribute, [value, *self.arguments(following)])
         function = FUNCTIONS.get(name, "np.sum")
         return value.make("call", value, *self.arguments(following), text=function)

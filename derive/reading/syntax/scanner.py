@@ -206,7 +206,7 @@ class _Scanner:
         called = bool(_CALL.match(text, end))
         if labelled:
             self.emit("WORD", word)
-        elif word == "where":
+        elif word in ("where", "with"):
             self.emit("WHERE")
         elif word in SUMS:
             self.emit("SUM", "sum")
@@ -293,7 +293,7 @@ class _Scanner:
         name = re.sub(r"\\(\W)", r"\1", content).strip()
         if name in FUNCTIONS and name != "where" and self.last() != "UNDER":
             self.emit("FUNCTION", FUNCTIONS[name])
-        elif len(name) < 2 or name.split()[0].strip(",.") in (*SYMBOLS, *SUMS, "where", ""):
+        elif len(name) < 2 or name.split()[0].strip(",.") in (*SYMBOLS, *SUMS, "where", "with", ""):
             self.read(content, max(offset, self.position))
         else:
             self.emit("NAME" if _WORD.fullmatch(name) and name.isalpha() else "QUOTED", name)
