@@ -100,7 +100,8 @@ class FixedRate:
         remedy = "" if self._settings.standardize else ", or use --standardize (standardize=True)"
         return (
             f"Descent diverges: the learning rate {self.learning_rate:g} is past the stable limit "
-            f"{self.stable_limit:.4g} for this data. Lower it, or leave it out for a safe one{remedy}."
+            f"{self.stable_limit:.4g} for this data. "
+            f"Lower it, or leave it out for a safe one{remedy}."
         )
 
     def _too_slow(self, needed: float, pace: float) -> str:

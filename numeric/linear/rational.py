@@ -65,9 +65,12 @@ def _evaluate(formula: sympy.Expr, columns: Mapping[str, Vector]) -> Vector | fm
         return sum(values) if formula.is_Add else math.prod(values)
     if isinstance(formula, sympy.Abs):
         return abs(_evaluate(formula.args[0], columns))
+    if isinstance(formula, sympy.Max | sympy.Min):
+        choose = np.maximum if isinstance(formula, sympy.Max) else np.minimum
+        return reduce(choose, (_evaluate(argument, columns) for argument in formula.args))
     raise InputError(
-        f"An exact fit works in fractions, and {text(textbook(formula))} is not one. "
-        "Leave out exact: the fit is certified without it."
+        "An exact fit works in fractions, so it takes arithmetic, whole powers, abs, max and min, "
+        f"but not {text(textbook(formula))}. Leave out exact: the fit is certified without it."
     )
 
 

@@ -1,6 +1,6 @@
 """The spread of each column, which says what "near zero" means for its parameter."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from gradproof.numeric.solution import NEAR_ZERO
 # A variance is used only if it is this many times the error of the sums that cancel in it. The
 # floor then gives up a hundredth, and so lies below the one that exact variances would give.
 _RESOLVED, _MARGIN = 1e4, 0.99
+_LARGEST_FLOOR = 1e305
 
 
 class Scales(NamedTuple):
@@ -22,6 +23,8 @@ class Scales(NamedTuple):
     std: Vector
     size: Vector
     """The root mean square."""
+    spread: Any
+    """The target's standard deviation, or its size if it is constant."""
     floor: Floats
     """What a parameter is measured against when it is smaller than this."""
 
@@ -42,4 +45,5 @@ def scales_of(system: System) -> Scales:
             raise NeedsPrecisionError("the target's variance cancels")
         spread[observed] *= 0
     floor = as_floats(spread[observed] / spread.take(system.free)) * (_MARGIN * NEAR_ZERO)
-    return Scales(mean, std, size, floor)
+    # An infinite floor would certify anything.
+    return Scales(mean, std, size, spread[observed], np.minimum(floor, _LARGEST_FLOOR))

@@ -5,7 +5,7 @@ docs/proof.md derives the bound under "Sliced moments".
 
 import math
 from dataclasses import dataclass, field
-from functools import reduce
+from functools import lru_cache, reduce
 
 import numpy as np
 import sympy
@@ -37,7 +37,7 @@ def sliced_moments(terms: Terms, names: tuple[str, ...], bits: int, chunk: Chunk
     blocks = Blocks(chunk, len(names) + 1)
     survey = _survey(blocks, names)
     # Scaled by these powers of two, each weight is under 1, and each part and radius under 1/2.
-    heaviest = 0 if chunk.weight is None else int(_exponents(np.float64(chunk.weight.max())))
+    heaviest = 0 if chunk.weight is None else int(_exponents(np.array(chunk.weight.max(), float)))
     known_size = None
     if terms.formulas is None:
         known_size = _exponents(np.append(1.0, np.maximum(survey.high, -survey.low))) + 1
@@ -85,7 +85,7 @@ def _columns(terms: Terms, names: tuple[str, ...], raw: Floats, bits: int) -> tu
     if terms.formulas is None:
         return raw[None], radius
     values = dict(zip(names, raw[1:], strict=True))
-    balls = enclose(terms.formulas, values, bits)
+    balls = enclose(map(_closed, terms.formulas), values, bits)
     parts = np.zeros((max(len(ball.parts) for ball in balls), terms.width, raw.shape[1]))
     parts[0, 0] = 1.0
     for column, (formula, ball) in enumerate(zip(terms.formulas, balls, strict=True), start=1):
@@ -97,13 +97,34 @@ def _columns(terms: Terms, names: tuple[str, ...], raw: Floats, bits: int) -> tu
     return parts, radius
 
 
+@lru_cache(maxsize=256)
+def _closed(formula: sympy.Expr) -> sympy.Expr:
+    """The same function, with arcsine and arccosine given their values at ±1 outright.
+
+    A ball about x/100 strays outside their domain at x = 100, whatever the precision.
+    """
+
+    def with_ends(call: sympy.Expr) -> sympy.Expr:
+        (ratio,) = call.args
+        end = sympy.sign(ratio, evaluate=False) * sympy.pi / 2
+        value = end if isinstance(call, sympy.asin) else sympy.pi / 2 - end
+        # Squaring clears a root from a product, but would bury the fractions of a sum.
+        units = (ratio, -ratio) if ratio.is_Add else (ratio**2,)
+        ends = ((value, sympy.Eq(unit, 1, evaluate=False)) for unit in units)
+        return sympy.Piecewise(*ends, (call, True), evaluate=False)
+
+    return formula.xreplace(
+        {call: with_ends(call) for call in formula.atoms(sympy.asin, sympy.acos)}
+    )
+
+
 def _finite(ball: Ball) -> NDArray[np.bool_]:
     finite: NDArray[np.bool_] = np.isfinite(sum(ball.parts, ball.radius))
     return finite
 
 
 def _refuse(formula: sympy.Expr, row: dict[str, Floats]) -> None:
-    (ball,) = enclose([formula], row, MOST_BITS)
+    (ball,) = enclose([_closed(formula)], row, MOST_BITS)
     if _finite(ball).all():
         raise NeedsPrecisionError("a term is too close to the edge of its domain")
     used = sorted(symbol.name for symbol in formula.free_symbols)

@@ -108,6 +108,8 @@ def _split(
         factor, rest = expr.as_independent(*params, as_Add=False)
         inner = None if rest.is_Mul else _split(rest, params)
         return inner and {key: factor * term for key, term in inner.items()}
+    if isinstance(expr, sympy.Piecewise):
+        return _split_branches(expr, params)
     if not expr.is_Add:
         return None
     total: dict[sympy.Expr, sympy.Expr] = {}
@@ -117,3 +119,23 @@ def _split(
         for key, term in inner.items():
             total[key] = total.get(key, 0) + term
     return total
+
+
+def _split_branches(
+    expr: sympy.Piecewise, params: frozenset[sympy.Symbol]
+) -> dict[sympy.Expr, sympy.Expr] | None:
+    """A choice among linear branches is linear if the data alone makes the choice."""
+    branches = []
+    for value, condition in expr.args:
+        if not params.isdisjoint(condition.free_symbols) or not (inner := _split(value, params)):
+            return None
+        branches.append((inner, condition))
+
+    def term(key: sympy.Expr) -> sympy.Expr:
+        pieces = [(inner.get(key, sympy.S.Zero), condition) for inner, condition in branches]
+        last, condition = pieces[-1]
+        if condition is sympy.true and all(piece == last for piece, _ in pieces):
+            return last
+        return sympy.Piecewise(*pieces, evaluate=False)
+
+    return {key: term(key) for inner, _ in branches for key in inner}
