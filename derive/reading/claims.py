@@ -51,7 +51,7 @@ def read_claim(
     With `as_equation`, the two sides are only compared, whatever the left side names.
     """
     texts = Texts(cost, where)
-    written = as_text(claim, "The claim")
+    written = re.sub(r"^\s*(?:=(?!=)|return\b)", "", as_text(claim, "The claim"))
     tail = _EVERY_COMPONENT.search(written, max(len(written) - 80, 0))
     text = Text(written[: tail.start()] if tail else written)
     letters = texts.component_letters(written, as_texts(wrt, "wrt"))

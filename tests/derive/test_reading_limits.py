@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from gradproof.derive import GradproofError
 from gradproof.derive.reading import FormulaError, read_claim, read_model
 
-ENORMOUS = {
+UNREADABLE = {
     "tower": "9^9^9^9",
     "power": "(a1 + a2)^5000",
     "nested powers": "((9^999)^999)^999",
@@ -33,14 +33,16 @@ ENORMOUS = {
     "repeated readings": "sum(" * 39 + "x" + ")x" * 39,
     "derivatives": "∂/∂a1 " * 20 + "E",
     "division by zero": "1/(a1 - a1)",
+    "product in a subscript": "a_{b*c}",
+    "inverse of no size": "(1 + eye(2))^{-1}",
     "complex": "max(sqrt(-2), 1)",
 }
 
 
-@pytest.mark.parametrize("kind", ENORMOUS)
-def test_what_is_past_a_limit_is_refused(kind):
+@pytest.mark.parametrize("kind", UNREADABLE)
+def test_what_is_past_a_limit_or_has_no_value_is_refused(kind):
     with pytest.raises(FormulaError):
-        read_claim(ENORMOUS[kind], wrt="a1")
+        read_claim(UNREADABLE[kind], wrt="a1")
 
 
 @pytest.mark.parametrize(

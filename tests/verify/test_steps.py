@@ -229,6 +229,7 @@ def test_a_missing_or_binary_file_is_refused(tmp_path):
         {"weights": "p", "ridge": True, "notation": "theta"},
         {"weights": 2, "sample_weight": True},
         {"model": "price = V_max*km/(K_m + km)", "params": "V_max, K_m"},
+        {"model": "m*x"},
         {"model": "L/(1 + exp(x0 - x))"},
         {"cost": "w^T X^T X w - 2 y^T X w", "params": "w"},
         {"cost": "sum(huber(a*x_i - y_i, delta))", "params": "a"},

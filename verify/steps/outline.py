@@ -80,7 +80,7 @@ class Outline:
 
     def is_new(self, chain: Chain, head: Head, is_opening: bool) -> bool:
         """Whether the line names something, as against solving for or updating a parameter."""
-        if is_opening and not head.is_bare and self.cost is None:
+        if is_opening and not head.is_bare and (self.cost is None or head.name == "H"):
             return True
         try:
             read_claim(_first_equation(chain, chain.operator), cost=self.cost, where=self.where)

@@ -62,7 +62,7 @@ def inverse(matrix: Tensor, node: Node) -> Tensor:
     axis = _square_axis(matrix, "an inverse", node)
     if matrix.diagonal:
         return diagonal_matrix(elementwise(lambda z: power(z, -1), [matrix.diagonal], node))
-    if axis.listed:
+    if axis.listed or not axis.runs:
         raise node.error("Only a matrix over the features 1 to p, or the rows, can be inverted.")
 
     def entry(frame: Frame, at: Positions) -> Expr:

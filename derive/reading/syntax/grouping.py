@@ -6,14 +6,12 @@ from dataclasses import replace
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.choices import Choices
 from gradproof.derive.reading.syntax import sums
+from gradproof.derive.reading.syntax.differentials import read_derivative
 from gradproof.derive.reading.syntax.factors import Factors, leaves, ungrouped
-from gradproof.derive.reading.syntax.pieces import Piece, pieces_of, with_signed_summands
+from gradproof.derive.reading.syntax.pieces import Piece, Taken, pieces_of, with_signed_summands
 from gradproof.derive.reading.syntax.spellings import COUNTS
 from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.tree import Node, free_indices
-
-_Taken = tuple[Node, list[Piece]]
-"""What was read, and the pieces that are left."""
 
 
 def without_groups(node: Node) -> Node:
@@ -93,20 +91,20 @@ class Grouper(Factors):
                 result = operand.make("product", result, operand, text=first.operator)
         return result
 
-    def operand(self, pieces: list[Piece]) -> _Taken:
+    def operand(self, pieces: list[Piece]) -> Taken:
         first, *rest = pieces
         if first.atom.kind == "SUM":
             value, rest = self.sum(first, rest)
         elif first.atom.kind == "FUNCTION":
             value, rest = self.function(first, rest)
-        elif derivative := self.derivative(first, rest):
+        elif derivative := read_derivative(self, first, rest):
             value, rest = derivative
         else:
             value = self.postfixed(self.atom(first.atom), first.postfixes)
             value, rest = self.exponential(first, value, rest)
         return (value.make("negate", value) if first.negative else value), rest
 
-    def exponential(self, first: Piece, value: Node, rest: list[Piece]) -> _Taken:
+    def exponential(self, first: Piece, value: Node, rest: list[Piece]) -> Taken:
         """e^-bx."""
         if first.atom.text != "e" or value.kind != "power" or first.postfixes[0].args[-1].args:
             return value, rest
@@ -118,7 +116,7 @@ class Grouper(Factors):
         base, exponent = value.args
         return value.having(base, value.make("product", exponent, self.term(run))), rest[len(run) :]
 
-    def denominator(self, divisor: Node, rest: list[Piece]) -> _Taken:
+    def denominator(self, divisor: Node, rest: list[Piece]) -> Taken:
         """1/2n may be 1/(2n), but 1/2 (a - b) and 1/n X^T r mean what they say."""
         if not rest or rest[0].operator:
             return divisor, rest
@@ -165,7 +163,7 @@ class Grouper(Factors):
             found[postfix.kind] = value.make("negate", value) if signs else value
         return found.get("subscript"), found.get("superscript")
 
-    def function(self, first: Piece, rest: list[Piece]) -> _Taken:
+    def function(self, first: Piece, rest: list[Piece]) -> Taken:
         """log x, sin 2x, sin^2(x) and log_2(x)."""
         below, above = self.scripts(first)
         name = first.atom.text
@@ -196,7 +194,7 @@ class Grouper(Factors):
         value = first.atom.make("call", *arguments, text=name)
         return self.postfixed(value.make("power", value, above) if above else value, after), rest
 
-    def sum(self, first: Piece, rest: list[Piece]) -> _Taken:
+    def sum(self, first: Piece, rest: list[Piece]) -> Taken:
         sign = first.atom
         ranges = sums.ranges(*self.scripts(first))
         if rest and rest[0].operator in ("*", "·"):
@@ -212,7 +210,7 @@ class Grouper(Factors):
         self.bound.pop()
         return sums.summed(body, ranges, "Σ", sign), rest[reach:]
 
-    def called_sum(self, sign: Node, rest: list[Piece]) -> _Taken | None:
+    def called_sum(self, sign: Node, rest: list[Piece]) -> Taken | None:
         """sum(...) as a function, unless the bracket is only the first factor under a Σ."""
         bracket, *others = rest
         listed = len(bracket.atom.args) != 1 or bracket.atom.args[0].kind == "generator"
@@ -253,79 +251,6 @@ class Grouper(Factors):
             elif divisor and not _mentions(pieces[number:], index):
                 return number
         return len(pieces)
-
-    def derivative(self, first: Piece, rest: list[Piece]) -> _Taken | None:
-        """∂J/∂w, ∂/∂w f, the same as a fraction, ∂_w f and ∇_w J."""
-        atom = first.atom
-        if atom.kind == "group" and len(atom.args) == 1 and leaves(atom).startswith("∂/"):
-            inside = pieces_of(atom.args[0], self.vocabulary)
-            if len(inside) == 3 and not first.postfixes:
-                return self.derivative(inside[0], [*inside[1:], *rest])
-        if atom.kind == "fraction":
-            above, below = (pieces_of(_opened(part), self.vocabulary) for part in atom.args)
-            if not above[0].is_operator("∂"):
-                return None
-            variables = self.variables(below, above[0], whole=True)[0]
-            body = above[1:]
-        elif atom.kind != "OPERATOR":
-            return None
-        elif first.is_operator("∇") or any(p.kind == "subscript" for p in first.postfixes):
-            by, order = self.scripts(first)
-            if order and not order.is_number(2):
-                raise order.error("Only ∇ and ∇² can be read.")
-            variables, body = [by or atom.make("parameters")] * (2 if order else 1), []
-        else:
-            slash = next((n for n, piece in enumerate(rest) if piece.operator == "/"), None)
-            if slash is None:
-                raise atom.error("Say what this is differentiated by, as in ∂J/∂w.")
-            body, below = rest[:slash], rest[slash:]
-            if below[0].is_bracket and len(below[0].atom.args) == 1:
-                below = [*pieces_of(below[0].atom.args[0], self.vocabulary), *below[1:]]
-            variables, rest = self.variables(below, first, whole=False)
-        after = first.postfixes if atom.kind == "fraction" else ()
-        if not body:
-            body, rest = self.differentiated(atom, rest)
-        return self.postfixed(atom.make("derivative", self.term(body), *variables), after), rest
-
-    def variables(
-        self, pieces: list[Piece], above: Piece, *, whole: bool
-    ) -> tuple[list[Node], list[Piece]]:
-        """The variables of a denominator such as ∂a ∂b or ∂w², as many as the order above."""
-        stated = self.scripts(above)[1]
-        order = int(stated.text) if stated and stated.text in ("2", "3", "4") else 1
-        variables: list[Node] = []
-        while len(variables) < order and len(pieces) > 1 and pieces[0].is_operator("∂"):
-            variable = ungrouped(self.operand(pieces[1:2])[0])
-            times = 1
-            if variable.kind == "power" and ungrouped(variable.args[1]).text in ("2", "3", "4"):
-                variable, times = variable.args[0], int(ungrouped(variable.args[1]).text)
-            variables += [variable] * times
-            pieces = pieces[2:]
-        if len(variables) != order or (stated and order == 1) or (whole and pieces):
-            raise above.atom.error("Write a derivative as ∂J/∂a, or as ∂²J/∂a∂b.")
-        return variables, pieces
-
-    def differentiated(self, sign: Node, rest: list[Piece]) -> tuple[list[Piece], list[Piece]]:
-        """The factors that ∂/∂w acts on, and the others."""
-        if not rest or rest[0].operator not in ("", "*", "·"):
-            raise sign.error("This derivative has nothing to act on.")
-        first = rest[0]
-        constant = all(e.text in COUNTS for e in first.atom.walk() if e.kind == "NAME")
-        alone = not constant and (first.is_bracket or sign.text == "∇" or first.postfixes)
-        if len(rest) > 1 and alone and first.atom.kind not in ("SUM", "FUNCTION"):
-            plain = first.atom.text == "[" or sign.text == "∇" or "∂" in leaves(rest[1].atom)
-            if plain or self.choices.likelier(
-                "derivative",
-                "∂/∂ acts on the next factor only",
-                "∂/∂ acts on the whole product",
-                sign.place,
-            ):
-                return rest[:1], rest[1:]
-        return rest, []
-
-
-def _opened(node: Node) -> Node:
-    return node.args[0] if node.kind == "group" and len(node.args) == 1 else node
 
 
 def _leading(pieces: Sequence[Piece], *, tight: bool) -> list[Piece]:

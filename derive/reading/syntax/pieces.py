@@ -38,6 +38,10 @@ class Piece:
         return self.atom.kind == "OPERATOR" and self.atom.text == symbol
 
 
+Taken = tuple[Node, list[Piece]]
+"""What was read, and the pieces that are left."""
+
+
 def pieces_of(node: Node, vocabulary: Vocabulary) -> list[Piece]:
     pieces: list[Piece] = []
     operator, negative = "", False

@@ -62,7 +62,7 @@ _INDICES = re.compile(rf"\[{_ONE_INDEX}(?:,{_ONE_INDEX})?\]")
 _SLICE = re.compile(r"\d*:-?\d*|None|np\.newaxis")
 _LOOSE_LIMITS = re.compile(
     r"(?:_|\s+(?:from|over|for)\s+|\s*)([a-z]\s*=\s*\d+)"
-    r"(?:(?=\^)|\s*(?:to|\.\.\.?)\s*(\w+(?:-1)?)(?:\s+of\b)?)"
+    r"(?:(?=\^)|(?:\s*(?:to|\.\.\.?)\s*|(?=[nNmTp]\b))(\w+(?:-1)?)(?:\s+of\b)?)"
 )
 _LOOSE_INDEX = re.compile(r"(?:\s+over\s+(?:all\s+)?)?([ij])(?=[\s(\[])(?:\s+of\b)?")
 _CALL = re.compile(r"\s*[(\[]")

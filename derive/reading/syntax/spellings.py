@@ -157,7 +157,7 @@ SYMBOLS = {each: token for token, text in _SYMBOLS.items() for each in text.spli
 
 # Commands that change only how a formula looks.
 LAYOUT = re.compile(
-    r"""(?: [^\S\n] | [$~\u200b\u2061\u2062\ufeff] | \\[,;:!>\ ()\[\]]
+    r"""(?: [^\S\n] | [$~▒\u200b\u2061\u2062\ufeff] | \\[,;:!>\ ()\[\]]
       | \\(?:left|right)\.
       | \\(?:tag\*?|label|textcolor|hspace\*?|[hv]?phantom|color)\{[^{}]*\}
       | \\(?:begin|end)\{(?:equation|align|aligned|alignat|eqnarray|gather|gathered|split
@@ -174,7 +174,9 @@ INVISIBLE = re.compile(
 
 COUNTS = ("n", "N", "m", "T", "M", "n_samples", "num_samples", "n_rows")
 FEATURE_COUNTS = ("p", "d", "D", "K", "P", "n_features")
-COST_NAMES = _words("E J L C Q S R MSE SSE RSS SSR RMSE mse sse rss cost Cost loss Loss ell")
+COST_NAMES = _words(
+    "E J L C Q S R MSE SSE RSS SSR RMSE mse sse rss cost Cost loss Loss ell Error Err"
+)
 PENALTIES = _words("lambda lam lamb lambd lmbda lamda lmb reg")
 RATES = _words("alpha eta gamma epsilon mu lr rate learning_rate step step_size stepsize")
 PREDICTIONS = _words("y_hat y_pred y_predicted pred preds prediction predictions")

@@ -59,6 +59,8 @@ def called_sum(arguments: Sequence[Node], at: Node) -> Node:
         return body.make("sum", *body.args, text="sum")
     if at.text == "np.sum" or any(_is_axis(argument) for argument in rest):
         return at.make("call", *arguments, text="np.sum")
+    if len(rest) == 2 and rest[0].kind == "relation":
+        return summed(body, ranges(rest[0], rest[1]), "sum", at)
     if len(rest) == 3:
         rest = [at.make("list", *rest)]
     limits = []

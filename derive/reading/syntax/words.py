@@ -99,6 +99,9 @@ def split_words(tokens: list[Token], vocabulary: Vocabulary) -> list[Token]:
         elif in_subscript[-1]:
             result += splitter.indices(token)
         else:
+            if previous[:2] == ("OPERATOR", "∇") and re.fullmatch("[a-z][A-Z]", token.text):
+                result += [token.then("NAME", letter) for letter in token.text]
+                continue
             exponent = previous.kind == "POWER" and previous.text == "^"
             pieces = splitter.exponent(token) if exponent else splitter.product(token)
             result += [pieces[0]._replace(spaced=token.spaced), *pieces[1:]]
