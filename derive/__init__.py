@@ -1,8 +1,17 @@
 """Read formulas, and derive their gradients as checked steps."""
 
 from gradproof.derive.derivation import Derivation
-from gradproof.derive.errors import GradproofError, InputError
+from gradproof.derive.errors import DivergenceError, GradproofError, InputError, NotCertifiedError
 from gradproof.derive.request import derive
 from gradproof.derive.steps.step import Rule, Step
 
-__all__ = ["Derivation", "GradproofError", "InputError", "Rule", "Step", "derive"]
+__all__ = [
+    "Derivation",
+    "DivergenceError",
+    "GradproofError",
+    "InputError",
+    "NotCertifiedError",
+    "Rule",
+    "Step",
+    "derive",
+]
