@@ -1,6 +1,8 @@
 """The checked solver as a scikit-learn regressor."""
 
+from contextlib import suppress
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,9 +13,15 @@ from gradproof.numeric.fitting import state_problem
 from gradproof.numeric.linear.moments import Moments
 from gradproof.numeric.problem import INTERCEPT, Problem, Settings
 from gradproof.numeric.result import Fit, Run
-from gradproof.numeric.rows import Floats
+from gradproof.numeric.rows import Floats, InMemory
+from gradproof.numeric.solution import LOOSE_TOLERANCE, Bounds
 from gradproof.numeric.tables import Dataset, Encoding
+from gradproof.numeric.tables.numeric_frames import labels_of, numeric_frame
 from gradproof.numeric.tables.table import Column, Kind
+
+# Exact moments take about 40 bytes for each pair of features.
+_MOST_PICKLED_FEATURES = 200
+_SMALL_ROWS = 2000
 
 
 class MissingExtraError(GradproofError, ImportError):
@@ -40,18 +48,45 @@ def _is_ready(values: Any, dimensions: int) -> bool:
     )
 
 
+def _without_validation(X: Any, y: Any) -> tuple[Any, Any, list[str]] | None:
+    """Numeric arrays and small frames, with any names. Validating takes as long as fitting them."""
+    names: list[str] = []
+    if type(X) is not np.ndarray and (table := numeric_frame(X)) is not None:
+        names = labels_of(X)
+        if len(table.columns[0]) > _SMALL_ROWS or not all(isinstance(n, str) for n in names):
+            return None
+        X = np.array(table.columns).T
+    if hasattr(type(y), "to_numpy"):
+        y = np.asarray(y)
+    return (X, y, names) if _is_ready(X, 2) and _is_ready(y, 1) else None
+
+
 def _moments_behind(result: Fit) -> Moments:
-    """The moments of the rows that `fit` was given, provided that those are still as they were."""
+    """The moments of the rows that `fit` was given, provided that those are still to be had."""
     if (run := result.run) is not None:
-        now, then = linear.solve(run.problem, run.settings).bounds, result.bounds
-        if now.names == then.names and np.all(
-            np.abs(now.values - then.values) <= now.error_bound + then.error_bound
-        ):
-            return linear.accumulate(run.problem)
+        if len(run.sample) == result.rows:  # A copy of them all.
+            return linear.accumulate(replace(run.problem, rows=InMemory(run.sample)))
+        with suppress(GradproofError):
+            if _agree(linear.solve(run.problem, run.settings).bounds, result.bounds):
+                return linear.accumulate(run.problem)
     raise InputError(
         "partial_fit cannot carry on from fit, because the rows given to fit have since been "
         "overwritten, or were left behind by pickling. Use partial_fit for the first batch too."
     )
+
+
+def _agree(now: Bounds, then: Bounds) -> bool:
+    """A descent that was stopped early has bounds too wide to tell other rows by."""
+    if now.names != then.names:
+        return False
+    slack = np.minimum(now.error_bound + then.error_bound, LOOSE_TOLERANCE * then.scale)
+    return bool((np.abs(now.values - then.values) <= slack).all())
+
+
+@lru_cache(maxsize=16)
+def _encoding(names: tuple[str, ...]) -> Encoding:
+    columns = tuple(Column(name, place, Kind.NUMBER) for place, name in enumerate(names))
+    return Encoding(columns, len(names), named=True)
 
 
 class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
@@ -90,6 +125,14 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         tags = super().__sklearn_tags__()
         tags.input_tags.sparse = True
         return tags
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds no rows, so their moments go along for a later `partial_fit`."""
+        state = dict(super().__getstate__())
+        if state.get("_moments", ()) is None and self.n_features_in_ <= _MOST_PICKLED_FEATURES:
+            with suppress(InputError):
+                state["_moments"] = [_moments_behind(result) for result in self._results]
+        return state
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Fit these rows, forgetting any earlier ones. A sparse matrix is made dense."""
@@ -146,9 +189,12 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         return Settings(*validation.descent_options(*options))
 
     def _arrays(self, X: Any, y: Any, *, reset: bool) -> tuple[Any, Any]:
-        if reset and _is_ready(X, 2) and _is_ready(y, 1):
+        if reset and (ready := _without_validation(X, y)) is not None:
+            X, y, names = ready
             self.n_features_in_ = X.shape[1]
             self.__dict__.pop("feature_names_in_", None)
+            if names:
+                self.feature_names_in_ = np.array(names, dtype=object)
             return X, y
         try:
             X, y = validate_data(
@@ -175,10 +221,8 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         names = tuple(getattr(self, "feature_names_in_", ()))
         if not names or INTERCEPT in names:
             return problems
-        columns = tuple(Column(name, place, Kind.NUMBER) for place, name in enumerate(names))
-        encoding = Encoding(columns, len(names), named=True)
         return [
-            (replace(dataset, inputs=names, encoding=encoding), replace(problem, inputs=names))
+            (replace(dataset, encoding=_encoding(names)), replace(problem, inputs=names))
             for dataset, problem in problems
         ]
 

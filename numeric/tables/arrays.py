@@ -13,9 +13,7 @@ from gradproof.derive.errors import InputError
 from gradproof.numeric.tables.dates import in_days
 from gradproof.numeric.tables.names import counted, numbered
 from gradproof.numeric.tables.numerals import typed_number
-from gradproof.numeric.tables.table import Block, Column, Kind, Table
-
-REAL_KINDS = "fiub"
+from gradproof.numeric.tables.table import REAL_KINDS, Block, Column, Kind, Table
 
 
 def as_array(values: object, what: str) -> NDArray[Any]:
@@ -126,9 +124,8 @@ def _all_real(column: NDArray[Any]) -> bool:
 
 
 class ArrayTable(Table):
-    """NaN in an array is more often a bug than a gap, so it is reported and not skipped."""
-
     skips_missing = False
+    """NaN in an array is more often a bug than a gap, so it is reported and not skipped."""
 
     def __init__(self, columns: Sequence[NDArray[Any]], names: Sequence[str] | None = None) -> None:
         if not columns:
@@ -141,10 +138,10 @@ class ArrayTable(Table):
                     f"Column {name!r} has {counted(len(column), 'value')}, but column "
                     f"{self.headings[0]!r} has {len(columns[0]):,}. Their lengths must be the same."
                 )
-        self._block = ArrayBlock(columns)
+        self.columns = columns
 
     def blocks(self, columns: Sequence[Column]) -> Iterator[Block]:
-        yield self._block
+        yield ArrayBlock(self.columns)
 
 
 def mapping_table(data: Mapping[Any, Any]) -> ArrayTable:

@@ -18,7 +18,8 @@ _LEFT_OUT_BY_DEFAULT = {
     Kind.DATE: "it holds dates; name it as a feature to get days",
     Kind.ROW_NUMBERS: "it only numbers the rows",
     Kind.EMPTY: "it is empty",
-    Kind.NUMBER: "it is the same as the target",
+    Kind.ASIDE: "it is a note beside the table",
+    Kind.NUMBER: "it was given as the target or the weights",
 }
 
 
@@ -27,7 +28,7 @@ class Request:
     """What the user asked for. The target and the weights are names, values or None."""
 
     target: Any
-    features: str | Sequence[Any] | None
+    features: str | tuple[str, ...] | None
     model: Any
     weight: Any
 
@@ -35,7 +36,7 @@ class Request:
         names = [name for name in (self.target, self.weight) if isinstance(name, str)]
         if self.features is not None:
             features = self.features
-            names += features.split(",") if isinstance(features, str) else map(str, features)
+            names += features.split(",") if isinstance(features, str) else features
         if self.model is not None:
             names += words_in(self.model)
         return frozenset(map(fold, names))
@@ -87,22 +88,28 @@ def _without_model(
 ) -> tuple[tuple[Column, ...], Column | None, tuple[str, ...]]:
     features = None if request.features is None else _named_features(lookup, request.features)
     note = ""
+    weight = weight or _copy_of(lookup, request.weight)
     if request.target is None:
         target = lookup.last_numeric([*(features or ()), weight])
         note = lookup.target_note(target)
     if features is None:
-        features = lookup.other_numeric([target, weight, _copy_of_target(lookup, request.target)])
+        features = lookup.other_numeric([target, weight, _copy_of(lookup, request.target)])
         if not features:
             raise lookup.none_numeric("a feature")
         if note:
             names = listing(column.name for column in features)
             note += f", and the other numeric ones as features: {names}"
+        elif (name := getattr(request.target, "name", None)) in [c.name for c in features]:
+            note = (
+                f"Column {name!r} is a feature, and has the target's name. If the target was made "
+                "from it, name the features"
+            )
     elif target is not None and any(column.position == target.position for column in features):
         raise InputError(f"Column {target.name!r} is the target, so it cannot be a feature too.")
     return tuple(features), target, (f"{note}.",) if note else ()
 
 
-def _named_features(lookup: Lookup, features: str | Sequence[Any]) -> list[Column]:
+def _named_features(lookup: Lookup, features: str | Sequence[str]) -> list[Column]:
     chosen: dict[int, Column] = {}
     for name in _split(features, lookup.names) if isinstance(features, str) else features:
         column = lookup.find(name)
@@ -129,13 +136,13 @@ def _given_name(lookup: Lookup, target: object) -> str:
     return name if isinstance(name, str) and name and lookup.table.named else lookup.spare_name()
 
 
-def _copy_of_target(lookup: Lookup, target: object) -> Column | None:
-    """In fit(frame, frame["price"]), the price is not meant to predict itself."""
-    name = getattr(target, "name", None)
+def _copy_of(lookup: Lookup, values: object) -> Column | None:
+    """In fit(frame, frame["price"]), the price is not meant to be a feature too."""
+    name = getattr(values, "name", None)
     if not isinstance(name, str) or name not in lookup.names:
         return None
     column = lookup.columns[lookup.names.index(name)]
-    return column if lookup.table.holds(column.position, target) else None
+    return column if lookup.table.holds(column.position, values) else None
 
 
 def _reason(column: Column, request: Request) -> str:

@@ -11,7 +11,8 @@ from gradproof.numeric.rows import Floats
 from gradproof.numeric.tables.options import DATE_ORDERS
 
 _EPOCH = date(1970, 1, 1).toordinal()
-_SECONDS_IN_DAY = 86_400
+SECONDS_IN_DAY = 86_400
+_LONGEST = 64
 _MONTH_NAMES = (
     *("january", "february", "march", "april", "may", "june", "july"),
     *("august", "september", "october", "november", "december"),
@@ -24,7 +25,7 @@ _MONTHS = {
 _FIELD = r"([0-9]{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?"
 _DATE = re.compile(
     rf"""{_FIELD}(?P<mark>[-/.]|\.?,?\ ){_FIELD}(?:(?:(?P=mark)|\.?,?\ ){_FIELD})?
-    (?:(?:t|,?\ )(?P<hour>[0-9]{{1,2}}):(?P<minute>[0-5][0-9])
+    (?P<time>(?:t|,?\ )(?P<hour>[0-9]{{1,2}}):(?P<minute>[0-5][0-9])
       (?::(?P<second>[0-5][0-9](?:\.[0-9]+)?))?\ ?(?P<half>[ap]m)?
       \ ?(?:z|utc|gmt|(?P<east>[-+])(?P<hours>[0-9]{{2}}):?(?P<minutes>[0-9]{{2}})?)?)?""",
     re.VERBOSE,
@@ -33,7 +34,7 @@ _DATE = re.compile(
 
 def readings(cell: str) -> dict[str, float]:
     """The days that the cell stands for, under each order of day, month and year that fits."""
-    parts = _DATE.fullmatch(" ".join(cell.lower().split())) if len(cell) < 64 else None
+    parts = _DATE.fullmatch(" ".join(cell.lower().split())) if len(cell) < _LONGEST else None
     if parts is None or (seconds := _seconds(parts)) is None:
         return {}
     first, mark, second, third = parts.group(1, 2, 3, 4)
@@ -54,10 +55,27 @@ def readings(cell: str) -> dict[str, float]:
             "ymd": _day(first, second, third),
         }
     return {
-        order: day - _EPOCH + seconds / _SECONDS_IN_DAY
+        order: day - _EPOCH + seconds / SECONDS_IN_DAY
         for order, day in days.items()
         if day is not None
     }
+
+
+def days_in(cell: str, order: str | None) -> list[float]:
+    """What the cell may mean: nothing, one date, or with no order given, perhaps two."""
+    found = readings(cell)
+    if order is not None:
+        return [found[order]] if order in found else []
+    likely = [found[order] for order in ("dmy", "mdy") if order in found]
+    return list(dict.fromkeys(likely or found.values()))
+
+
+def time_spans(cell: str) -> tuple[int, int, int] | None:
+    """Where a date's time of day starts, and where its minutes and its seconds end."""
+    parts = _DATE.fullmatch(cell.lower()) if cell.isascii() and len(cell) < _LONGEST else None
+    if parts is None or parts["time"] is None:
+        return None
+    return parts.start("time"), parts.end("minute"), max(parts.end("minute"), parts.end("second"))
 
 
 def in_days(values: NDArray[Any]) -> Floats:

@@ -1,6 +1,7 @@
 """How a fit's inputs were made from a table's columns, so that they can be made again."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from gradproof.derive.errors import InputError
@@ -22,7 +23,7 @@ class Encoding:
     def columns(self) -> tuple[str, ...]:
         return tuple(column.name for column in self.sources)
 
-    @property
+    @cached_property
     def inputs(self) -> tuple[str, ...]:
         return tuple(name for column in self.sources for name in column.inputs)
 

@@ -8,10 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradproof.derive.errors import InputError
-from gradproof.numeric.tables.arrays import ArrayBlock, as_vector, is_plain
+from gradproof.numeric.tables.arrays import ArrayBlock, as_vector
 from gradproof.numeric.tables.table import Block, Column, Kind, Table
-
-_SMALL_CELLS = 20_000
 
 
 class FrameBlock(Block):
@@ -82,34 +80,16 @@ def _is_empty(series: nw.Series[Any]) -> bool:
     return str(first) in ("None", "nan", "<NA>") and series.null_count() == len(series)
 
 
-def _small_numeric(frame: nw.DataFrame[Any]) -> Block | None:
-    """Copying a small frame costs less than fetching its columns, which tells in a loop of fits."""
-    rows, width = frame.shape
-    if not 0 < rows * width <= _SMALL_CELLS:
-        return None
-    if not all(dtype.is_float() or dtype.is_integer() for dtype in frame.schema.values()):
-        return None
-    matrix = frame.to_numpy()
-    # Gaps need the careful path, and so do integers that the common float type may have rounded.
-    is_faithful = is_plain(matrix) and np.abs(matrix).max().item() < 2**53
-    return ArrayBlock(list(matrix.T)) if is_faithful else None
-
-
 class FrameTable(Table):
-    def __init__(self, frame: nw.DataFrame[Any]) -> None:
+    def __init__(self, frame: nw.DataFrame[Any], index: frozenset[str]) -> None:
+        self.index = index
         self.headings = tuple(str(label) for label in frame.columns)
         if not self.headings:
             raise InputError("The data has no columns.")
-        self._block = _small_numeric(frame) or FrameBlock(frame, frame.columns)
+        self._block = FrameBlock(frame, frame.columns)
 
     def blocks(self, columns: Sequence[Column]) -> Iterator[Block]:
         yield self._block
-
-    def holds(self, position: int, values: Any) -> bool:
-        column, other = self._block.typed(position), np.asarray(values)
-        if column is None or not (is_plain(column) and is_plain(other)):
-            return False
-        return np.array_equal(column, other, equal_nan=True)
 
 
 def as_frame(data: object) -> nw.DataFrame[Any] | None:

@@ -27,7 +27,8 @@ class Lookup:
         column = self.columns[position]
         if column.kind is Kind.EMPTY:
             raise InputError(f"Column {column.name!r} has no values, so there are no rows to fit.")
-        return replace(column, kind=Kind.NUMBER) if column.kind is Kind.ROW_NUMBERS else column
+        is_spare = column.kind in (Kind.ROW_NUMBERS, Kind.ASIDE)
+        return replace(column, kind=Kind.NUMBER) if is_spare else column
 
     def numeric(self, name: object, role: str) -> Column:
         column = self.find(name)

@@ -34,7 +34,7 @@ def load_inputs(data: Any, encoding: Encoding, options: FileOptions | None = Non
     data = _as_rows(data, len(encoding.sources))
     if type(data) is np.ndarray and data.ndim == 2 and is_plain(data) and _is_whole(data, encoding):
         return NewInputs(data.astype(np.float64, copy=False))
-    table = open_table(data, options, frozenset(map(fold, encoding.columns)))
+    table = open_table(data, options, lambda: frozenset(map(fold, encoding.columns)))
     columns = survey(table, options)
     used = [
         _like(source, columns[position], table, options)
@@ -55,6 +55,8 @@ def load_inputs(data: Any, encoding: Encoding, options: FileOptions | None = Non
 
 def _as_rows(data: Any, width: int) -> Any:
     """A lone value is a row, or beside columns, the same in every row."""
+    if getattr(data, "ndim", None) == 1 and _has_text_index(data) and width > 1:
+        data = data.to_dict()
     if isinstance(data, Mapping):
         arrays = {name: as_array(values, f"Column {name!r}") for name, values in data.items()}
         rows = max((len(array) for array in arrays.values() if array.ndim), default=1)
@@ -67,6 +69,11 @@ def _as_rows(data: Any, width: int) -> Any:
     if array.ndim == 1:
         return array[:, None] if width <= 1 else array[None, :]
     return array
+
+
+def _has_text_index(data: Any) -> bool:
+    """Whether this may be one row of a pandas frame."""
+    return getattr(getattr(data, "index", None), "inferred_type", None) == "string"
 
 
 def _is_whole(matrix: Any, encoding: Encoding) -> bool:

@@ -32,6 +32,8 @@ _SHAPE = re.compile(
     (?P<after>[-)]?)""",
     re.VERBOSE,
 )
+# A spreadsheet's accounting format shows zero as a dash beside the currency.
+_NO_MONEY = re.compile(rf"{_CURRENCY} *-|- +{_CURRENCY}")
 _SIGNS = {"": "", "+": "", "-": "-", "()": "-"}
 _DIGITS = {
     ".": re.compile(
@@ -100,7 +102,8 @@ def numeral(cell: str) -> Numeral | None:
             return Numeral(cell, cell, "")
         if exponent or digits[-4:-3] != ".":
             return Numeral(cell, None, "")
-    shape = _SHAPE.fullmatch(cell.translate(_TYPOGRAPHY).strip())
+    cell = cell.translate(_TYPOGRAPHY).strip()
+    shape = _SHAPE.fullmatch(cell.replace("-", "0") if _NO_MONEY.fullmatch(cell) else cell)
     if shape is None or (shape["currency"] and shape["unit"]):
         return None
     sign = _SIGNS.get("".join(shape.group("before", "between", "inner", "after")))

@@ -37,13 +37,36 @@ def survey(table: Table, options: FileOptions) -> tuple[Column, ...]:
         judged = [_judge(column, samples[column.position]) for column in untyped]
         for column in _with_decimal_marks(judged, table.separator, options):
             columns[column.position] = _with_note(column, samples[column.position], options)
-    for column in columns:
-        if column.kind is Kind.NUMBER and is_unnamed(table.headings[column.position]):
-            cells = preview.texts(column.position, range(min(len(preview), _SAMPLE)))
-            is_index = column.position == 0 or table.headings[column.position] != ""
-            if _numbers_rows(cells, in_any_order=is_index):
-                columns[column.position] = replace(column, kind=Kind.ROW_NUMBERS)
+    edge = _edge(table, columns) if table.by_hand else len(columns)
+    for position, column in enumerate(columns):
+        if column.kind is Kind.NUMBER and (role := _spare_role(table, position, position >= edge)):
+            columns[position] = replace(column, kind=role)
     return tuple(columns)
+
+
+def _spare_role(table: Table, position: int, is_apart: bool) -> Kind | None:
+    """What a column of numbers is, if it is not data."""
+    heading = table.headings[position]
+    if heading in table.index:
+        return Kind.ROW_NUMBERS
+    if not (is_apart or is_unnamed(heading)):
+        return None
+    preview = table.preview()
+    cells = preview.texts(position, range(min(len(preview), _SAMPLE)))
+    if is_apart and 2 * cells.count("") >= len(cells):
+        return Kind.ASIDE
+    is_index = position == 0 or heading != ""
+    return Kind.ROW_NUMBERS if is_unnamed(heading) and _numbers_rows(cells, is_index) else None
+
+
+def _edge(table: Table, columns: Sequence[Column]) -> int:
+    """Where the table seems to end: after its last name, or at a blank column after its numbers."""
+    numeric = 0
+    for column, heading in zip(columns, table.headings, strict=True):
+        numeric += column.kind is Kind.NUMBER
+        if numeric > 1 and column.kind is Kind.EMPTY and not (table.named and heading):
+            return column.position
+    return max((place + 1 for place, heading in enumerate(table.headings) if heading), default=0)
 
 
 def _samples(table: Table, preview: Block, columns: Sequence[Column]) -> dict[int, list[str]]:
@@ -105,23 +128,21 @@ def _with_decimal_marks(
 def _with_note(column: Column, cells: Sequence[str], options: FileOptions) -> Column:
     """Show a reading that the column's own cells do not prove."""
     style = column.style
-    if column.kind is not Kind.NUMBER or style.decimal is None:
-        return column if not style.unit else _with_unit_note(column)
+    if column.kind is not Kind.NUMBER:
+        return column
     thousands = "," if style.decimal == "." else "."
     grouped = [cell for cell in cells if thousands in cell and style.literal(cell)]
-    if grouped and not options.decimal and not decimal_mark(filter(None, map(numeral, cells))):
+    is_borrowed = style.decimal is not None and not options.decimal
+    if grouped and is_borrowed and not decimal_mark(filter(None, map(numeral, cells))):
         note = (
             f"Read {quoted(grouped[0])} in column {column.name!r} as "
             f"{float(style.literal(grouped[0]) or 0):g}. If that mark is a decimal one, give "
             f"{option('decimal', thousands)}."
         )
         return replace(column, note=note)
-    return _with_unit_note(column) if style.unit else column
-
-
-def _with_unit_note(column: Column) -> Column:
-    unit = column.style.unit
-    reading = "fractions, so that 50% is 0.5" if unit == "%" else f"numbers of {unit!r}"
+    if not style.unit:
+        return column
+    reading = "fractions, so that 50% is 0.5" if style.unit == "%" else f"numbers of {style.unit!r}"
     return replace(column, note=f"Read column {column.name!r} as {reading}.")
 
 

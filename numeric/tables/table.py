@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from enum import Enum
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,12 +15,19 @@ from numpy.typing import NDArray
 from gradproof.numeric.rows import Floats
 from gradproof.numeric.tables.numerals import Style, is_missing
 
+if TYPE_CHECKING:
+    import polars as pl
+
+REAL_KINDS = "fiub"
+
 
 class Kind(Enum):
     NUMBER = "number"
     TEXT = "text"
     DATE = "date"
     ROW_NUMBERS = "row numbers"
+    ASIDE = "aside"
+    """A few numbers beside the table, such as a worked-out slope."""
     EMPTY = "empty"
 
 
@@ -42,7 +49,7 @@ class Column:
     @property
     def may_label(self) -> bool:
         """Whether a word such as Total is looked for here."""
-        return self.position == 0 or self.kind not in (Kind.NUMBER, Kind.EMPTY)
+        return self.position == 0 or self.kind not in (Kind.NUMBER, Kind.ASIDE, Kind.EMPTY)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -59,6 +66,8 @@ class Block(ABC):
     last: bool = True
     ragged: Mapping[int, Sequence[str]] = MappingProxyType({})
     """The cells of each row that has too few or too many."""
+    bulk_rows: int = 100_000
+    """How many cells it takes for reading in bulk to repay the import of Polars."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -90,6 +99,12 @@ class Block(ABC):
         """The cells that a fast parser can read, and NaN for the rest, if there is one."""
         return None
 
+    def series(self, position: int) -> "pl.Series":
+        """Cells of one column, as text that may be padded."""
+        import polars as pl
+
+        return pl.Series(self.texts(position), dtype=pl.String)
+
     def matching(self, position: int, pattern: re.Pattern[str]) -> list[int]:
         return [row for row, cell in enumerate(self.texts(position)) if pattern.search(cell)]
 
@@ -113,6 +128,8 @@ class Table(ABC):
     skips_missing: bool = True
     by_hand: bool = False
     """Whether people lay such tables out, with totals and remarks among the rows."""
+    index: frozenset[str] = frozenset()
+    """The headings of the columns that are known only to label the rows."""
     separator: str | None = None
     path: Path | None = None
     notes: tuple[str, ...] = ()
@@ -125,7 +142,10 @@ class Table(ABC):
 
     def holds(self, position: int, values: Any) -> bool:
         """Whether these values are known to be that very column."""
-        return False
+        column, other = self.preview().typed(position), np.asarray(values)
+        if column is None or not {column.dtype.kind, other.dtype.kind} <= set(REAL_KINDS):
+            return False
+        return np.array_equal(column, other, equal_nan=True)
 
     def preview(self) -> Block:
         """The first rows, cheaply, with every column."""

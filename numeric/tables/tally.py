@@ -18,7 +18,7 @@ _NOTES = {
     TOTALS: "Left out {rows} of totals ({places}). If that is data, give --keep-totals "
     "(keep_totals=True in Python).",
     REMARK: "Passed over {rows} of remarks or repeated headings ({places}).",
-    DOUBTFUL: "Kept {rows} labelled as a total ({places}), since the others do not add up to it.",
+    DOUBTFUL: "Kept {rows} labelled as a total or mean ({places}): the others do not bear it out.",
 }
 
 
@@ -72,11 +72,10 @@ class Sample:
     @staticmethod
     def of(chunk: Chunk) -> "Sample":
         stride = 1 << ((len(chunk) - 1) // SAMPLE_ROWS).bit_length()
-        some = chunk[::stride]
-        inputs = some.inputs if isinstance(some.inputs, tuple) else (some.inputs,)
+        some = chunk if stride == 1 else chunk[::stride]
         weight = () if some.weight is None else (some.weight,)
-        rows = np.column_stack((*inputs, some.target, *weight)).astype(np.float64, copy=False)
-        return Sample(stride, rows, bool(weight))
+        columns = np.array((*some.columns, some.target, *weight), dtype=np.float64)
+        return Sample(stride, columns.T, bool(weight))
 
     def __add__(self, other: "Sample") -> "Sample":
         stride = max(self.stride, other.stride)

@@ -15,12 +15,13 @@ from gradproof.numeric.rows import Floats
 from gradproof.numeric.tables.names import fold
 from gradproof.numeric.tables.numerals import is_missing, numeral
 from gradproof.numeric.tables.sums import (
-    EXACT,
+    ROUGH_MEAN,
     ROUNDED_MEAN,
-    ROUNDED_SUM,
+    Clue,
+    is_bare_total,
     is_close,
     is_total_of,
-    largest_above,
+    nearest,
     row_of,
     sums_of,
 )
@@ -123,25 +124,31 @@ class Sieve:
     ) -> None:
         labelled = set(self._labelled(block, numbers))
         breaks = [*sorted(labelled.union(found)), len(block)]
+        first = [0] if self._first_block and len(block) else []
         start = 0
         below_summary = False
-        for row in sorted(labelled.union(found, range(foot, len(block)))):
+        for row in sorted(labelled.union(found, first, range(foot, len(block)))):
             self._add(numbers, start, row)
             if row not in found:
                 cells, values = self._cells(block, row), row_of(numbers, row)
-                at_edge = row >= foot or (row == 0 and self._first_block)
-                if row not in labelled and row == foot:
-                    is_total = self._is_bare_total(values, cells, largest_above(numbers, row))
-                else:
-                    following = breaks[bisect_left(breaks, row + 1)]
+                at_edge = row >= foot or row in first
+                below = range(row + 1, breaks[bisect_left(breaks, row + 1)])
+                sums_below = sums_of(numbers, below.start, below.stop)
+                others = sums_below if row in first else self._above
+                if row in labelled or (row != foot and any(map(_may_label, cells))):
                     is_total = (
                         self._label_is_misplaced(cells, at_edge)
-                        or self._adds_up(values, sums_of(numbers, row + 1, following))
-                        or (at_edge and self._is_summary(block, values, cells, below_summary))
+                        or self._adds_up(values, sums_below)
+                        or (at_edge and self._is_summary(block, row, values, others, below_summary))
+                    )
+                else:
+                    near = below if row in first else range(row - 1, -1, -1)
+                    is_total = is_bare_total(
+                        values, others, nearest(numbers, near), self._clue(cells)
                     )
                 if is_total:
                     found[row] = TOTALS
-                elif row in labelled and (at_edge or any(map(_IS_SUMMARY.fullmatch, cells))):
+                elif (row in labelled and at_edge) or any(map(_IS_SUMMARY.fullmatch, cells)):
                     found[row] = DOUBTFUL
             start = row + (found.get(row) in (TOTALS, REMARK))
             if found.get(row) == TOTALS:
@@ -171,36 +178,30 @@ class Sieve:
         return any(is_total_of(values, group, fewest) for group, fewest in groups)
 
     def _is_summary(
-        self, block: Block, values: Floats, cells: Sequence[str], below_summary: bool
+        self, block: Block, row: int, values: Floats, others: Floats, below_summary: bool
     ) -> bool:
-        """A label that other rows carry too is a category."""
-        sums, counts = self._above
+        """A label that other rows carry too is a category, and so is an "average" that is none."""
+        sums, counts = others
         is_mean = is_close(values, sums / counts, ROUNDED_MEAN) | np.isnan(values)
-        for position, cell in enumerate(cells[: len(self._columns)]):
+        is_about_mean = is_close(values, sums / counts, ROUGH_MEAN)
+        for position, cell in enumerate(self._cells(block, row)[: len(self._columns)]):
+            mentions_mean = _MENTIONS_MEAN.search(cell)
             if (
-                _IS_SUMMARY.fullmatch(cell)
+                (_IS_SUMMARY.fullmatch(cell) and (not mentions_mean or is_about_mean.any()))
                 or (below_summary and _may_label(cell))
-                or (_MENTIONS_MEAN.search(cell) and is_mean.all())
+                or (mentions_mean and is_mean.all())
             ):
                 return block.texts(position).count(cell) == 1
         return False
 
-    def _is_bare_total(self, values: Floats, cells: Sequence[str], largest: Floats) -> bool:
-        """With no label, the last row needs sums that are no coincidence."""
-        sums, counts = self._above
-        # Each term of 1, 2, 4, 8, … is nearly the sum of those before, but only twice the largest.
-        stands_out = np.abs(values) > 2.5 * largest
-        is_sum = is_close(values, sums, np.where(stands_out, ROUNDED_SUM, EXACT))
-        fits = is_sum | is_close(values, sums / counts, ROUNDED_MEAN) | np.isnan(values)
-        telling = is_sum & ((np.abs(values) > largest) | (values % 1 > 0))
-        if not cells[0] and self._columns[0].kind is Kind.TEXT and fits.all() and telling.sum() > 1:
-            return True
-        telling &= counts >= 3
+    def _clue(self, cells: Sequence[str]) -> Clue:
+        if not cells[0] and self._columns[0].kind in (Kind.TEXT, Kind.DATE):
+            return Clue.NO_LABEL
         has_gap = any(
-            not cell and column.kind is not Kind.EMPTY
+            not cell and column.kind not in (Kind.EMPTY, Kind.ASIDE)
             for column, cell in zip(self._columns, cells, strict=False)
         )
-        return bool(fits.all() and telling.sum() >= (1 if has_gap else 2))
+        return Clue.GAP if has_gap else Clue.NONE
 
 
 def _may_label(cell: str) -> bool:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from gradproof.derive.errors import InputError
 from gradproof.numeric.rows import Floats
-from gradproof.numeric.tables.dates import readings
+from gradproof.numeric.tables.dates import days_in
 from gradproof.numeric.tables.names import quoted, tidy
 from gradproof.numeric.tables.numerals import Style, decimal_mark, is_missing, numeral
 from gradproof.numeric.tables.options import option
@@ -80,33 +80,40 @@ def _typed(column: Column, array: NDArray[Any], scan: bool) -> Values:
             raise InputError(
                 f"Column {column.name!r} holds a number that float64 cannot. Rescale the column."
             ) from None
-    if not scan or array.dtype.kind != "f" or _sums_finitely(array):
+    if not scan or array.dtype.kind != "f" or sums_finitely(array):
         return Values(column, array)
     return Values(column, array, np.isnan(array), np.flatnonzero(np.isinf(array)).tolist())
 
 
-def _sums_finitely(array: NDArray[Any]) -> bool:
+def sums_finitely(array: NDArray[Any]) -> bool:
     """One pass that allocates nothing, and proves that every value is finite."""
-    return math.isfinite(np.einsum("i->", array))  # Unlike sum, einsum never warns of overflow.
+    # Unlike sum, einsum never warns of overflow.
+    return math.isfinite(np.einsum(array, range(array.ndim), []))
 
 
 def _numbers(block: Block, column: Column) -> Values:
-    array = None if column.style.unit else block.plain(column)
-    if array is not None and _sums_finitely(array):
-        return Values(column, array)
-    if array is None:
-        array = np.full(len(block), np.nan)
-        rows = np.arange(len(block))
-        cells = block.texts(column.position)
-    else:
-        array = array.copy()
+    plain = None if column.style.unit else block.plain(column)
+    if plain is not None and sums_finitely(plain):
+        return Values(column, plain)
+    array = np.full(len(block), np.nan) if plain is None else plain.copy()
+    if _pays_in_bulk(block, column, rows := np.flatnonzero(~np.isfinite(array))):
+        from gradproof.numeric.tables import bulk
+
+        array[rows] = bulk.numbers(block.series(column.position).gather(rows), column.style)
         rows = np.flatnonzero(~np.isfinite(array))
-        cells = block.texts(column.position, rows.tolist())
+    cells = block.texts(column.position, rows.tolist())
     if column.style.decimal is None:
         column = replace(column, style=_settled(block, column, rows, cells))
     literal = column.style.literal
     array[rows] = _each(cells, lambda cell: float(literal(cell) or _not_read(cell)))
     return _marked(column, array)
+
+
+def _pays_in_bulk(block: Block, column: Column, rows: NDArray[Any]) -> bool:
+    """Whether many of these rows are still to be read, as opposed to being gaps."""
+    if len(rows) < block.bulk_rows:
+        return False
+    return not all(map(is_missing, block.texts(column.position, rows[:: len(rows) // 20].tolist())))
 
 
 def _settled(block: Block, column: Column, rows: NDArray[Any], cells: Sequence[str]) -> Style:
@@ -117,7 +124,7 @@ def _settled(block: Block, column: Column, rows: NDArray[Any], cells: Sequence[s
         # No program writes 980 beside 45.000 unless the point separates thousands.
         doubt_points = column.style.doubt_points or (
             any(cell.endswith(".000") for cell in numbers)
-            and any(cell.isdecimal() and cell != "0" for cell in numbers)
+            and any(cell.isdecimal() and cell != "0" for cell in block.texts(column.position))
         )
         for cell, number in numbers.items():
             if number.ambiguous and (doubt_points or "." not in cell):
@@ -132,21 +139,27 @@ def _settled(block: Block, column: Column, rows: NDArray[Any], cells: Sequence[s
 
 
 def _days(block: Block, column: Column) -> Values:
-    cells = block.texts(column.position)
+    array = np.full(len(block), np.nan)
+    if len(block) >= block.bulk_rows:
+        from gradproof.numeric.tables import bulk
+
+        array = bulk.days(block.series(column.position), column.date_order)
+    rows = np.flatnonzero(np.isnan(array)).tolist()
+    cells = block.texts(column.position, rows)
 
     def days(cell: str) -> float:
-        found = readings(cell)
-        if column.date_order is not None:
-            return found[column.date_order] if column.date_order in found else _not_read(cell)
-        if "dmy" in found and found.get("mdy", found["dmy"]) != found["dmy"]:
+        found = days_in(cell, column.date_order)
+        if len(found) > 1:
             raise InputError(
                 f"Column {column.name!r} is ambiguous: {quoted(cell)} at "
-                f"{block.place(cells.index(cell))} may have its day or its month first, and no "
-                f"other date shows which. Give --date-order mdy or {option('date_order', 'dmy')}."
+                f"{block.place(rows[cells.index(cell)])} may have its day or its month first, and "
+                "no other date shows which. "
+                f"Give --date-order mdy or {option('date_order', 'dmy')}."
             )
-        return next(iter(found.values())) if found else _not_read(cell)
+        return found[0] if found else _not_read(cell)
 
-    return _marked(column, _each(cells, days))
+    array[rows] = _each(cells, days)
+    return _marked(column, array)
 
 
 def _levels(block: Block, column: Column) -> Values:

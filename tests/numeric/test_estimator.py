@@ -89,12 +89,31 @@ def test_partial_fit_carries_on_from_fit_and_fit_starts_again():
     assert regressor.partial_fit(X[30:], Y[30:]).coef_ == approx(LinearRegression().fit(X, Y).coef_)
 
 
-def test_partial_fit_notices_that_the_rows_of_fit_were_overwritten():
+@pytest.mark.parametrize("copies", [1, 100])
+def test_partial_fit_carries_on_from_a_pickled_fit(copies):
+    first, target = np.tile(X[:30], (copies, 1)), np.tile(Y[:30], copies)
+    saved = pickle.dumps(CheckedRegressor().fit(first, target))
+    assert X[0, 0].tobytes() not in saved
+    whole = LinearRegression().fit(np.r_[first, X[30:]], np.r_[target, Y[30:]])
+    assert pickle.loads(saved).partial_fit(X[30:], Y[30:]).coef_ == approx(whole.coef_)
+
+
+def test_a_small_buffer_may_be_reused_after_fit():
     buffer = X[:30].copy()
-    regressor = CheckedRegressor().fit(buffer, Y[:30])
+    regressor = CheckedRegressor().fit(buffer, Y[:30], WEIGHTS[:30])
     buffer[:] = X[30:]
-    with pytest.raises(InputError, match="first batch"):
-        regressor.partial_fit(buffer, Y[30:])
+    regressor.partial_fit(buffer, Y[30:], WEIGHTS[30:])
+    assert regressor.coef_ == approx(LinearRegression().fit(X, Y, WEIGHTS).coef_)
+
+
+@pytest.mark.parametrize("options", [{}, {"method": "plain", "steps": 1}])
+def test_partial_fit_notices_that_many_rows_were_overwritten(options):
+    buffer = np.tile(X[:30], (100, 1))
+    regressor = CheckedRegressor(**options).fit(buffer, np.tile(Y[:30], 100))
+    buffer[:30] = X[30:]
+    for either in (regressor, pickle.loads(pickle.dumps(regressor))):
+        with pytest.raises(InputError, match="first batch"):
+            either.partial_fit(X[30:], Y[30:])
 
 
 def test_without_scikit_learn_the_error_names_the_extra(monkeypatch):

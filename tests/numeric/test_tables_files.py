@@ -3,6 +3,7 @@ import gzip
 import io
 import sys
 from fractions import Fraction
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -69,6 +70,15 @@ SAME_AS_CLEAN = {
     "bare total": CLEAN + "145000,17.75\n",
     "total with an empty label": NAMED + ",145000,17.75\n",
     "total in another language": NAMED + "Yhteensä,145000,17.75\n",
+    "rounded total with an empty label": NAMED + ",145040,17.76\n",
+    "bare total on top": NAMED.replace("A,", "World,145000,17.75\nA,"),
+    "total beside a ratio": NAMED + ",145000,0.12\n",
+    "an average on top": NAMED.replace("A,", "Average,36250,4.44\nA,"),
+    "a grade called Average": NAMED.replace("A,", "Average,"),
+    "sums beside the table": "km,price,,\n1200,9.5,slope,0.5\n45000,7.25,,\n800,-3,,\n98000,4,,\n",
+    "a small table beside it": "km,price,,figure,value\n1200,9.5,,slope,0.5\n45000,7.25,,n,4\n"
+    "800,-3,,,\n98000,4,,,\n",
+    "r with commas": '"km","price"\n"1",1200,9.5\n"2",45000,7.25\n"3",800,-3\n"4",98000,4\n',
     "total on top": NAMED.replace("A,", "Total,145000,17.75\nA,"),
     "subtotals": NAMED.replace("C,", "North total,46200,16.75\nC,")
     + "South total,98800,1\nGrand total,145000,17.75\n",
@@ -108,7 +118,15 @@ def test_columns_are_numbered_when_there_is_no_header(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "rows", [[[1, 1], [2, 2], [3, 3]], [[2**k, 3 * 2**k] for k in range(14)], [[0, 1], [1, 3]]]
+    "rows",
+    [
+        [[1, 1], [2, 2], [3, 3]],
+        [[2**k, 3 * 2**k] for k in range(14)],
+        [[0, 1], [1, 3]],
+        [[dose, 2.5 * dose] for dose in (100, 200, 300, 600)],
+        [[dose, 2.5 * dose] for dose in (600, 300, 200, 100)],
+        [[0, 1], [0.1, 1.105], [0.2, 1.221], [0.3, 1.35]],
+    ],
 )
 def test_rows_that_only_resemble_totals_or_headers_are_data(tmp_path, rows):
     assert rows_of(load_text(tmp_path, "".join(f"{x},{y}\n" for x, y in rows))) == rows
@@ -124,6 +142,26 @@ def test_a_common_label_marks_totals_only_if_most_of_its_rows_add_up(tmp_path):
         f"Total,{a + c},{b + d}\nmen,{a},{b}\nwomen,{c},{d}\n" for a, b, c, d in rows.reshape(-1, 4)
     )
     assert rows_of(load_text(tmp_path, "sex,x,y\n" + groups)) == rows.tolist()
+
+
+def test_a_last_row_called_average_is_data_unless_it_is_one(tmp_path):
+    dataset = load_text(tmp_path, "grade,x,y\nGood,1,3\nPoor,2,4\nGood,3,2\nAverage,5,5\n")
+    assert rows_of(dataset) == [[1, 3], [2, 4], [3, 2], [5, 5]]
+    assert "Kept 1 row" in dataset.notes[-1]
+
+
+def test_a_total_of_any_name_may_hold_a_ratio(tmp_path):
+    text = "shop,sold,each,income\nA,100,2,200\nB,50,4,200\nC,70,3,210\nFirm,220,2.77,610\n"
+    assert rows_of(load_text(tmp_path, text)) == [[100, 2, 200], [50, 4, 200], [70, 3, 210]]
+
+
+def test_years_head_amounts_that_look_like_years(tmp_path):
+    dataset = load_text(tmp_path, "land,2019,2020\nA,1900,2300\nB,3000,2100\nC,2000,800\n")
+    assert (dataset.target, rows_of(dataset)) == ("2020", [[1900, 2300], [3000, 2100], [2000, 800]])
+
+
+def test_a_dash_beside_a_currency_is_zero(tmp_path):
+    assert rows_of(load_text(tmp_path, "x,y\n $ -   ,1\n $ 2.50 ,3\n")) == [[0, 1], [2.5, 3]]
 
 
 def test_totals_can_be_kept(tmp_path):
@@ -197,6 +235,8 @@ def test_an_odd_cell_is_named_by_line_and_text(tmp_path, cell, line):
         ("x,y,note\n1,2,\n3,4,a\n1,200,5,\n5,6,b\n", "line 4 has 4 cells"),
         (NAMED.replace("B,", '"B,'), "line 3.*quote"),
         ("x,y\n1,5,2,5\n2,5,3,5\n", "2 names.*4 cells"),
+        ("x,y\n1,3,000\n2,4,500\n3,2,250\n", "2 names.*3 cells"),
+        ("city,x,y\nRome,7,2,873\nOslo,5,1,064\n", "3 names.*4 cells"),
         ("engine size price\n1 2\n3 4\n", "3 names.*2 cells"),
         ('x,y\n1.5,1\n2.5,2\n"3,5",3\n', "'3,5' at line 4.*decimal point"),
         ("x;y\n1.200;5\n45.000;6\n", "ambiguous.*line 2.*--decimal"),
@@ -365,6 +405,14 @@ def test_workbook_cells_keep_their_values():
     assert rows_of(load(workbook(a=rows), features="day,x")) == [[2.25, 1.234, 0.1234567890123456]]
     with pytest.raises(InputError, match="'#REF!' at row 3"):
         load(workbook(a=[["x", "y"], [1, 2], ["#REF!", 3], [4, 5]]))
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+def test_older_and_open_workbooks_are_read(suffix):
+    """Each holds a title, then the clean rows dated 2 to 5 January 1970, then a row of totals."""
+    path = Path(__file__).parents[1] / "fixtures" / f"cars.{suffix}"
+    assert rows_of(load(path)) == rows_of(load(io.BytesIO(path.read_bytes()))) == ROWS
+    assert [row[0] for row in rows_of(load(path, features="day"))] == [1, 2, 3, 4]
 
 
 @pytest.mark.parametrize("kind", ["text", "workbook", "parquet"])

@@ -156,6 +156,46 @@ def test_pandas_types_and_habits():
     assert load(frame["n"], Y).inputs == ("n",)
 
 
+def test_a_column_given_as_the_weights_is_neither_feature_nor_target():
+    frame = pd.DataFrame({"x": X[:, 0], "y": Y, "w": X[:, 1]})
+    dataset = load(frame, sample_weight=frame["w"])
+    assert (dataset.inputs, dataset.target, list(dataset.left_out)) == (("x",), "y", ["w"])
+    assert "sample_weight have different" in load(frame, sample_weight=frame["w"][::-1]).notes[-1]
+    assert "has the target's name" in load(frame, np.log(frame["y"])).notes[0]
+
+
+def test_an_index_that_pandas_stored_last_is_not_the_target(tmp_path):
+    frame = pd.DataFrame(ROWS, columns=["u", "v", "y"], index=pd.Index([7, 3, 9], name="id"))
+    frame.to_parquet(tmp_path / "data.parquet")
+    for data in (tmp_path / "data.parquet", pa.table(frame)):
+        assert (rows_of(load(data)), list(load(data).left_out)) == (ROWS, ["id"])
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+@pytest.mark.parametrize("rows", [3, 9000])
+def test_a_gap_in_a_frame_of_floats_is_skipped(frame, rows):
+    whole = np.arange(3.0 * rows).reshape(rows, 3)
+    for column in range(3):
+        matrix = whole.copy()
+        matrix[1, column] = np.nan
+        data = frame({"u": matrix[:, 0], "v": matrix[:, 1]})
+        assert rows_of(load(data, matrix[:, 2])) == np.delete(whole, 1, axis=0).tolist()
+
+
+@pytest.mark.parametrize("features", ["a,b,c", "b,c", "a,c", "c,b,a"])
+def test_columns_that_lie_in_one_matrix_keep_their_values(features):
+    matrix = np.arange(40_000.0).reshape(-1, 4)[::-2]
+    dataset = load(dict(zip("abcy", matrix.T, strict=True)), features=features)
+    places = ["abc".index(name) for name in features.split(",")]
+    assert rows_of(dataset) == matrix[:, [*places, 3]].tolist()
+    assert isinstance(dataset.rows.whole.inputs, np.ndarray) == (features in "a,b,c")
+
+
+def test_a_row_of_a_frame_is_matched_by_name():
+    encoding = load({"u": X[:, 0], "v": X[:, 1], "y": Y}).encoding
+    assert load_inputs(pd.Series({"v": 2, "y": 9, "u": 1}), encoding).values.tolist() == [[1, 2]]
+
+
 @pytest.mark.parametrize("frame", FRAMES)
 def test_mixed_dtypes_keep_their_values(frame):
     columns = {"f": np.array([0.1, 3e38], "f4"), "n": np.array([2**24 + 1, 2], "i4")}

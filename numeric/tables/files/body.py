@@ -1,11 +1,13 @@
 """What a table's rows of data look like, so that the rows above them can be told apart."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from itertools import pairwise
 
 from gradproof.numeric.tables.files.records import Record
-from gradproof.numeric.tables.numerals import is_missing, numeral
+from gradproof.numeric.tables.numerals import Style, is_missing, numeral
 
 _JUDGED_ROWS = 20
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
@@ -66,9 +68,26 @@ class Body:
         if len(names) < 2 or not below or any(numeral(c) for c in cells if c not in names):
             return False
         if all(map(_YEAR.fullmatch, names)):
-            return names == sorted(set(names)) and not any(map(_YEAR.fullmatch, below))
+            # Amounts fall among the years now and then, but not one year after another.
+            in_turn = all(int(after) == int(before) + 1 for before, after in pairwise(names))
+            years = sum(_YEAR.fullmatch(cell) is not None for cell in below)
+            return names == sorted(set(names)) and (
+                not years or (in_turn and 2 * years < len(below))
+            )
         counts_up = names == [str(number) for number in range(len(names))]
         if counts_up and cells[0] == "" and 0 in self.numeric:
             return True
+        if counts_up and self._starts_a_grid(cells):
+            return False
         rises = not numeral(cells[0]) and len(names) > 2 and sorted(set(names), key=float) == names
         return (counts_up or rises) and not any(cell.lstrip("-").isdecimal() for cell in below)
+
+    def _starts_a_grid(self, cells: Sequence[str]) -> bool:
+        """Whether the first column goes 0, h, 2h, 3h from this row, as a function's table does."""
+        literals = [Style().literal(cell) for cell in self.first_cells[:4]]
+        if self.first_cells[:1] != [cells[0]] or len(literals) < 4 or not all(literals):
+            return False
+        values = [float(literal or 0) for literal in literals]
+        return all(
+            math.isclose(value, k * values[1], rel_tol=1e-4) for k, value in enumerate(values)
+        )

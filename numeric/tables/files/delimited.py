@@ -57,7 +57,9 @@ class DelimitedTable(Table):
         if not rows:
             raise InputError(f"There is no data in {source.name}: it is empty.")
         spaced = self.separator == SPACES
-        layout = find_layout(rows, options.header, expected, "line", spaced)
+        # Among commas, a spare cell is likelier half of 1,234, unless all is quoted as R does it.
+        row_names = self.separator != "," or (head.startswith('"') and '"\n"' in head)
+        layout = find_layout(rows, options.header, expected, "line", spaced, row_names)
         self.headings, self.named, self.notes = layout.headings, layout.named, layout.notes
         self.header_remark = layout.remark
         self._first_line = layout.first_line

@@ -7,6 +7,7 @@ path never decides what a cell means.
 
 import re
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,8 @@ _SWAP_MARKS = bytes.maketrans(b".,", b",.")
 
 
 class GridBlock(Block):
+    bulk_rows = 500
+
     def __init__(
         self,
         data: bytes,
@@ -73,6 +76,13 @@ class GridBlock(Block):
         series = self._series(column.position, column.style.decimal == ",")
         return series.cast(pl.Float64, strict=False).to_numpy()
 
+    def series(self, position: int) -> pl.Series:
+        return self._cells.get_column(str(position))
+
+    @cached_property
+    def _cells(self) -> pl.DataFrame:
+        return self._parse(comma=False, typed=False)
+
     def matching(self, position: int, pattern: re.Pattern[str]) -> list[int]:
         numeric = [c for c in self._columns if c.position == position and c.kind is Kind.NUMBER]
         if numeric:
@@ -89,13 +99,13 @@ class GridBlock(Block):
             self._parsed[comma] = self._parse(comma)
         return self._parsed[comma].get_column(str(position))
 
-    def _parse(self, comma: bool) -> pl.DataFrame:
+    def _parse(self, comma: bool, typed: bool = True) -> pl.DataFrame:
         """Polars' own decimal comma accepts points too, and would misread 1.234 as a fraction."""
         schema: dict[str, Any] = {
             str(position): pl.String for position in range(self._ends.shape[1])
         }
         for column in self._columns:
-            if column.kind is Kind.NUMBER:
+            if typed and column.kind is Kind.NUMBER:
                 # Whole numbers are the same under either mark.
                 schema[str(column.position)] = pl.Float64 if column.style.decimal else pl.Int64
         table = _SWAP_MARKS if comma else None

@@ -8,7 +8,7 @@ from gradproof.derive.errors import InputError
 from gradproof.numeric.tables.files.body import Body
 from gradproof.numeric.tables.files.records import Record, is_lead_in
 from gradproof.numeric.tables.names import counted, fold, numbered, quoted, tidy
-from gradproof.numeric.tables.numerals import is_missing, numeral
+from gradproof.numeric.tables.numerals import is_missing, is_number, numeral
 from gradproof.numeric.tables.options import option
 
 _MOST_DETAILS = 20
@@ -31,9 +31,17 @@ class Layout:
 
 
 def find_layout(
-    rows: Sequence[Record], header: int | None, expected: Set[str], unit: str, spaced: bool = False
+    rows: Sequence[Record],
+    header: int | None,
+    expected: Set[str],
+    unit: str,
+    spaced: bool = False,
+    row_names: bool = True,
 ) -> Layout:
-    """`header` is the user's word on it, and `expected` are names that it is likely to hold."""
+    """`header` is the user's word on it, and `expected` are names that it is likely to hold.
+
+    `row_names` says that a cell more than the header has may be the name of its row.
+    """
     if header:
         rows = [row for row in rows if row.line >= header]
         if not rows or rows[0].line != header:
@@ -52,8 +60,9 @@ def find_layout(
         if header is None:
             notes.append(f"Found no header, so the columns are named {_span(names)}.")
         return Layout(names, False, first_line, tuple(notes), remark)
-    headings = _headings(rows[top], body, unit, spaced)
-    if all(numeral(heading) for heading in headings if heading) and not header:
+    headings = _headings(rows[top], body, unit, spaced, row_names)
+    numbers = [heading for heading in body.under(headings) if heading]
+    if numbers and all(map(is_number, numbers)) and not header:
         notes.append(
             f"Took the numbers at {unit} {rows[top].line} as column names. "
             f"If they are data, give {option('header', 0)}."
@@ -150,7 +159,7 @@ def _unmarked(row: Record, body: Body) -> list[str]:
     return [first.removeprefix("# "), *others]
 
 
-def _headings(row: Record, body: Body, unit: str, spaced: bool) -> tuple[str, ...]:
+def _headings(row: Record, body: Body, unit: str, spaced: bool, row_names: bool) -> tuple[str, ...]:
     names = [tidy(cell) for cell in _unmarked(row, body)]
     while len(names) > body.width and not names[-1]:
         names.pop()
@@ -158,7 +167,7 @@ def _headings(row: Record, body: Body, unit: str, spaced: bool) -> tuple[str, ..
     overflows = unnamed > 0 and 2 * sum(any(row[len(names) :]) for row in body.rows) > len(
         body.rows
     )
-    if overflows and unnamed == 1 and _are_row_names(body.first_cells):
+    if overflows and unnamed == 1 and row_names and _are_row_names(body.first_cells):
         return ("", *names)
     if overflows or (spaced and unnamed < 0 and body.rows):
         raise InputError(

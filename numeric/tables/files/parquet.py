@@ -9,6 +9,7 @@ import polars as pl
 from gradproof.derive.errors import InputError
 from gradproof.numeric.tables.files.source import Source
 from gradproof.numeric.tables.frames import FrameBlock
+from gradproof.numeric.tables.numeric_frames import stored_index
 from gradproof.numeric.tables.table import Block, Column, Table
 
 BLOCK_CELLS = 4_000_000
@@ -22,6 +23,8 @@ class ParquetTable(Table):
         with self._scan() as scan:
             self.headings = tuple(scan.collect_schema().names())
             self._rows = int(scan.select(pl.len()).collect().item())
+        with source.binary() as stream:
+            self.index = stored_index(pl.read_parquet_metadata(stream).get("pandas"))
 
     def preview(self) -> Block:
         return self._slice(0, _PREVIEW_ROWS, range(len(self.headings)))
