@@ -88,7 +88,8 @@ class Moments:
             matrix = arb_mat(balls.tolist())
         norms = np.sqrt(np.abs(gram.diagonal()))
         require_float_range(norms)
-        gram_error = SLACK * float((error / np.outer(norms, norms)).max())
+        # Sums of whole numbers may convert exactly, but what is computed from them is rounded.
+        gram_error = max(SLACK * float((error / np.outer(norms, norms)).max()), UNIT_ROUNDOFF)
         if not gram_error <= 4 * UNIT_ROUNDOFF:
             raise NeedsPrecisionError("the moments are not known to float64 precision")
 

@@ -12,7 +12,7 @@ from gradproof.numeric.linear.equations import NeedsPrecisionError, as_floats, m
 from gradproof.numeric.linear.methods import FixedRate, Newton
 from gradproof.numeric.linear.quadratic import Quadratic
 from gradproof.numeric.linear.scales import Scales, scales_of
-from gradproof.numeric.linear.slices import MOST_BITS
+from gradproof.numeric.linear.slices import at_full_precision
 from gradproof.numeric.linear.system import Measured, System, unshifted
 from gradproof.numeric.problem import Settings
 from gradproof.numeric.rows import Floats
@@ -72,7 +72,7 @@ def descend_and_judge(system: System, settings: Settings) -> Outcome:
     method = Newton(system) if preconditioned else FixedRate(system, scales, settings)
     journey = Journey(system, method, settings)
     journey.go_on(Quadratic.around(system, system.estimate(journey.point)), settle=True)
-    last_rung = system.equations.gram_error <= 2.0**-MOST_BITS
+    last_rung = at_full_precision(system.equations)
     earlier_reach = np.inf
     for rounds in count(1):
         outcome = _round(system, scales, journey, settings)
@@ -142,5 +142,5 @@ def _require_sharp(enclosure: Enclosure, bound: Floats, floor: Floats, tolerance
         np.maximum(np.abs(enclosure.centre), floor), np.finfo(float).smallest_subnormal
     )
     width = (enclosure.radius / scale).max()
-    if not (width <= tolerance / 2 or width * _DISTANT <= (bound / scale).max()):
+    if not (width <= tolerance / 2 or width * _DISTANT < (bound / scale).max()):
         raise NeedsPrecisionError("the bounds stay wide, as when a parameter underflows float64")

@@ -6,6 +6,7 @@ import numpy as np
 
 from gradproof.numeric.descent import Vector
 from gradproof.numeric.linear.equations import NeedsPrecisionError, as_floats, midpoints
+from gradproof.numeric.linear.slices import at_full_precision
 from gradproof.numeric.linear.system import System
 from gradproof.numeric.rows import Floats
 from gradproof.numeric.solution import NEAR_ZERO
@@ -13,6 +14,8 @@ from gradproof.numeric.solution import NEAR_ZERO
 # A variance is used only if it is this many times the error of the sums that cancel in it. The
 # floor then gives up a hundredth, and so lies below the one that exact variances would give.
 _RESOLVED, _MARGIN = 1e4, 0.99
+# It must also keep about eight digits, for R².
+_EIGHT_DIGITS = 1e-8
 _LARGEST_FLOOR = 1e305
 
 
@@ -31,17 +34,21 @@ class Scales(NamedTuple):
 
 def scales_of(system: System) -> Scales:
     equations, observed = system.equations, system.terms.observed
-    gram = equations.gram
+    gram = equations.gram if equations.balls is None else equations.balls
     mean_square, offset = gram.diagonal() / gram[0, 0], gram[0] / gram[0, 0]
-    variance = midpoints(mean_square - offset * offset)
-    varies = variance > midpoints(mean_square) * (_RESOLVED * equations.gram_error)
+    variance = mean_square - offset * offset
+    if equations.balls is None:
+        varies = variance > mean_square * max(_RESOLVED * equations.gram_error, _EIGHT_DIGITS)
+    else:
+        varies = np.array([ball * _EIGHT_DIGITS > ball.rad() for ball in variance])
+    variance = midpoints(variance)
     mean = midpoints(offset + equations.shift)
     std = midpoints(np.abs(variance) ** 0.5)
     size = midpoints(np.abs(midpoints(variance + mean * mean)) ** 0.5)
     # A column with no spread is measured by its size, as the intercept's is.
     spread = np.where(varies, std, np.where(size > 0, size, 1.0))
     if not varies[observed] and equations.survey.low[-1] != equations.survey.high[-1]:
-        if equations.balls is None:
+        if not at_full_precision(equations):
             raise NeedsPrecisionError("the target's variance cancels")
         spread[observed] *= 0
     floor = as_floats(spread[observed] / spread.take(system.free)) * (_MARGIN * NEAR_ZERO)

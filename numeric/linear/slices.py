@@ -18,7 +18,12 @@ from gradproof.numeric.balls import Ball, enclose
 from gradproof.numeric.balls.double_doubles import two_product
 from gradproof.numeric.descent import Vector
 from gradproof.numeric.linear.blocks import Blocks
-from gradproof.numeric.linear.equations import NeedsPrecisionError, Survey, storage_rounding
+from gradproof.numeric.linear.equations import (
+    Equations,
+    NeedsPrecisionError,
+    Survey,
+    storage_rounding,
+)
 from gradproof.numeric.linear.moments import Exponents, Moments, Truncation
 from gradproof.numeric.linear.terms import Terms
 from gradproof.numeric.rows import Chunk, Floats
@@ -62,6 +67,11 @@ def sliced_moments(terms: Terms, names: tuple[str, ...], bits: int, chunk: Chunk
     sums = map_blocks(walk, len(chunk), block_rows)
     truncation = reduce(Truncation.merge, (part.truncation() for part in sums))
     return Moments(reduce(np.add, (part.rationals() for part in sums)), truncation, survey)
+
+
+def at_full_precision(equations: Equations) -> bool:
+    """Whether these equations are on the last rung, so that asking for more is of no use."""
+    return equations.gram_error <= 2.0**-MOST_BITS
 
 
 def _survey(blocks: Blocks, names: tuple[str, ...]) -> Survey:

@@ -165,3 +165,18 @@ def test_balls_are_whitened_as_floats_are():
         with pytest.raises(np.linalg.LinAlgError):
             whitener_of(as_balls(np.array([[1.0, 2.0], [2.0, 1.0]])))
     assert whitener == pytest.approx(np.linalg.inv(np.linalg.cholesky(table.T @ table)), abs=1e-13)
+
+
+@pytest.mark.parametrize("weight", [1e11, 1e28, 1e40, 1e90])
+def test_r_squared_when_one_row_outweighs_the_rest(weight):
+    weights = np.where(count < 1, weight, 1.0)
+    result = fit(X, y, sample_weight=weights, ridge=500.0)
+    exact = exact_fit(NAMES, X, y, weights, ridge=500)
+    assert_solves(result, exact)
+    rows = list(zip(*map(fractions, (weights, x, u, y)), strict=True))
+    mean = sum(w * t for w, _, _, t in rows) / sum(fractions(weights))
+    total = sum(w * (t - mean) ** 2 for w, _, _, t in rows)
+    left = sum(
+        w * (exact["intercept"] + exact["x1"] * a + exact["x2"] * b - t) ** 2 for w, a, b, t in rows
+    )
+    assert result.r_squared == pytest.approx(float(1 - left / total), abs=1e-7)
