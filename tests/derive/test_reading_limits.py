@@ -35,6 +35,7 @@ UNREADABLE = {
     "division by zero": "1/(a1 - a1)",
     "product in a subscript": "a_{b*c}",
     "inverse of no size": "(1 + eye(2))^{-1}",
+    "sign as a limit": "sum_{i=1}^{*} x_i",
     "complex": "max(sqrt(-2), 1)",
 }
 

@@ -35,6 +35,7 @@ class Outline:
             with at_line(row):
                 self.rows.append((row, chains_in(row.text)))
         self.cost, self.where = cost, list(where)
+        self.states_problem = cost is None
         stated = [chain for text in (*where, cost or "") for chain in chains_in(text)]
         self.names = {head.name for chain in stated if (head := _head(chain))}
         self.defining: dict[int, str] = {}
@@ -80,7 +81,7 @@ class Outline:
 
     def is_new(self, chain: Chain, head: Head, is_opening: bool) -> bool:
         """Whether the line names something, as against solving for or updating a parameter."""
-        if is_opening and not head.is_bare and (self.cost is None or head.name == "H"):
+        if is_opening and not head.is_bare and (self.states_problem or head.name == "H"):
             return True
         try:
             read_claim(_first_equation(chain, chain.operator), cost=self.cost, where=self.where)

@@ -138,11 +138,8 @@ def with_limits(lowering: "Lowering", node: Node) -> Tensor:
         lowering.relabelled.add(index)
     body = lowering.under_sum(summand, node, {index: axis})
     lowering.relabelled.discard(index)
-    if last.kind == "whole" and (from_zero or first.is_number(1)):
-        everything = from_zero or "=" not in _limits_text(node)
-        return _bound(
-            body, index, axis, _whole(axis if everything else axis._replace(listed=0), index)
-        )
+    if last.kind == "whole" and (from_zero or first.kind == "whole"):
+        return _bound(body, index, axis, _whole(axis, index))
     low = _limit(lowering, first)
     high = None if last.kind == "whole" else _limit(lowering, last)
 
@@ -170,11 +167,6 @@ def _runs_one_over(lowering: "Lowering", last: Node) -> bool:
         )
         shapes.sizes[n], shapes.rows_from_zero = "rows" if slip else "last row", True
     return shapes.rows_from_zero
-
-
-def _limits_text(node: Node) -> str:
-    text, position = node.args[1].place
-    return text[position : position + 4]
 
 
 def _is_one_less(limit: Node) -> bool:

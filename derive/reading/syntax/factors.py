@@ -183,7 +183,7 @@ class Factors(ABC):
         return value
 
     def label(self, node: Node) -> str:
-        name = node if node.kind in ("TIMES", "PLUS", "MINUS") else ungrouped(self.read(node))
+        name = ungrouped(self.read(node))
         if name.kind != "name":
             raise node.error("A subscript must be an index, a number or a word.")
         return "_".join([name.flat_name, *(letter.text for letter in name.letters)])

@@ -44,6 +44,8 @@ class Grouper(Factors):
                 body, targets, source = node.args
                 names = [self.read(target) for target in targets.args]
                 return sums.generator(self.read(body), names, self.read(source))
+            case "TIMES" | "PLUS" | "MINUS":
+                raise node.error("This sign has nothing to act on. Complete it.")
             case "total":
                 return self.total(node)
             case "signed":

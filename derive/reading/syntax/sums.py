@@ -20,7 +20,7 @@ def ranges(below: Node | None, above: Node | None) -> list[tuple[Node, Node, Nod
     if below.kind in ("list", "product"):
         return [each for item in below.args for each in ranges(item, above)]
     if below.kind != "relation":
-        return [(_index(below), one, above or whole)]
+        return [(_index(below), one if above else whole, above or whole)]
     match below.text.split(), below.args:
         case ["="], (index, first):
             return [(_index(index), first, above or whole)]
