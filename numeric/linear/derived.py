@@ -46,10 +46,11 @@ def derived_functions(loss: str) -> Derived:
     )
 
     def over_moments(expr: sympy.Expr) -> sympy.Expr:
-        return in_moments(expr).replace(
+        named = in_moments(expr).replace(
             lambda node: isinstance(node, sympy.Sum) and node.limits[0][2] == derivation.rows,
             lambda node: _named(node, derivation.row_weights),
         )
+        return sympy.collect(named, sympy.Pow(derivation.rows, -1))
 
     partials = [
         (over_moments(derivation.gradient[weights.name]), (weights.index,)),

@@ -4,8 +4,6 @@ Moving from a point by δ is fitting δ to that point's residuals. Descent works
 the minimum its gradient is not the small difference of large sums.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,8 +12,7 @@ from gradproof.numeric.descent import Vector
 from gradproof.numeric.linear.derived import derived_functions
 from gradproof.numeric.linear.equations import as_floats, midpoints
 from gradproof.numeric.linear.moments import recentred
-from gradproof.numeric.linear.system import Measured, System, unshifted
-from gradproof.numeric.rows import Floats
+from gradproof.numeric.linear.system import Measured, System
 
 
 class Quadratic:
@@ -42,7 +39,7 @@ class Quadratic:
     @classmethod
     def around(cls, system: System, measured: Measured, *, penalised: bool = True) -> "Quadratic":
         point, residual = measured
-        kept = [*system.free, -1] if system.has_intercept else [0, *system.free, -1]
+        kept = system.kept
         moments = system.equations.gram.take(kept, 0).take(kept, 1)
         remaining = -midpoints(residual.products.take(kept))
         remaining[-1] = residual.squares
@@ -67,6 +64,11 @@ class Quadratic:
     def in_floats(self) -> "Quadratic":
         return self._with(as_floats(self.moments), as_floats(self.shift), float(self.ridge))
 
+    def without_residual(self) -> "Quadratic":
+        moments = self.moments.copy()
+        moments[-1] = moments[:, -1] = 0
+        return self._with(moments, self.shift, self.ridge)
+
     def _with(self, moments: Vector, shift: Vector, ridge: Any) -> "Quadratic":
         return Quadratic(moments, shift, ridge, self.rows, self.loss, self.intercept)
 
@@ -81,58 +83,3 @@ class Quadratic:
         else:
             gradient[:], _ = self._derived.gradient(move, 0, *self._sums)
         return gradient
-
-
-@dataclass
-class LinearSurface:
-    """The cost in the user's units and order. It holds moments only, never the rows."""
-
-    quadratic: Quadratic
-    """In floats, around `point`."""
-    point: Floats
-    order: list[int]
-    """For each parameter as the user sees them, its place in `point`."""
-    means: Floats
-    """The weighted mean of each kept term, and then of the target."""
-    _target: Floats
-    """The products of the shifted target with 1, the shifted kept terms and itself."""
-
-    def cost(self, params: Floats) -> float:
-        with np.errstate(all="ignore"):
-            return max(float(self.quadratic.cost(self._move(params))), 0.0)
-
-    def gradient(self, params: Floats) -> Floats:
-        with np.errstate(all="ignore"):
-            gradient = self.quadratic.gradient(self._move(params))
-            return (gradient + gradient[0] * self.quadratic.shift)[self.order]
-
-    def hessian(self, params: Floats) -> Floats:
-        return self._hessian
-
-    @property
-    def weight_sum(self) -> float:
-        return float(self.quadratic.moments[0, 0])
-
-    @cached_property
-    def scatter(self) -> Floats:
-        """The weighted sums of products of the kept terms and the target, about their means."""
-        moments = self.quadratic.moments.copy()
-        moments[-1] = moments[:, -1] = self._target
-        with np.errstate(all="ignore"):
-            return recentred(moments, moments[0] / moments[0, 0])[1:, 1:]
-
-    @cached_property
-    def _hessian(self) -> Floats:
-        """With no residual to fit, the gradient at a unit move is a column of the Hessian."""
-        with np.errstate(all="ignore"):
-            plain = self.quadratic.about(np.zeros(len(self.point)))
-            moments = plain.moments.copy()
-            moments[-1] = moments[:, -1] = 0.0
-            level = plain._with(moments, plain.shift, plain.ridge)
-            columns = np.array([level.gradient(unit) for unit in np.eye(len(self.point))])
-        return columns[np.ix_(self.order, self.order)]
-
-    def _move(self, params: Floats) -> Floats:
-        move = np.empty(len(self.point))
-        move[self.order] = params
-        return unshifted(move - self.point, -self.quadratic.shift)

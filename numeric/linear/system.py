@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from flint import arb
+from numpy.typing import NDArray
 
 from gradproof.derive.errors import InputError
 from gradproof.derive.losses import loss_named
@@ -13,6 +14,7 @@ from gradproof.numeric.linear.dependence import factorise
 from gradproof.numeric.linear.equations import Equations, Residual, midpoints, require_float_range
 from gradproof.numeric.linear.rational import as_typed
 from gradproof.numeric.linear.terms import Terms
+from gradproof.numeric.linear.whitening import product
 from gradproof.numeric.problem import Problem
 
 
@@ -31,6 +33,8 @@ class System:
     terms: Terms
     equations: Equations
     free: list[int]
+    kept: NDArray[np.intp]
+    """The ones, the terms in `free`, and the target."""
     left_out: dict[str, str]
     matrix: Vector
     """A = ZᵀWZ + ridge on each diagonal entry but the intercept's, with Z shifted."""
@@ -60,19 +64,21 @@ class System:
                 "Every term is zero in every row, so there is nothing to fit. "
                 "Choose other columns, or add an intercept."
             )
-        rows = equations.survey.rows
+        kept = np.array([*free, -1] if terms.intercept is not None else [0, *free, -1])
+        own, rows = kept[-1 - len(free) : -1], equations.survey.rows
         return cls(
             problem,
             terms,
             equations,
             free,
+            kept,
             left_out,
-            normal.take(free, 0).take(free, 1),
+            normal.take(own, 0).take(own, 1),
             whitener,
-            midpoints(whitener.T.dot(whitener)),
-            equations.lift(equations.shift.take(free)),
+            product(whitener.T, whitener),
+            equations.lift(equations.shift.take(own)),
             ridge,
-            penalty.take(free),
+            penalty.take(own),
             rows,
             loss_named(problem.loss).divisor(rows),
         )
@@ -97,7 +103,7 @@ class System:
 
     def _combination(self, point: Vector) -> Vector:
         combination = np.zeros(self.terms.width, point.dtype)
-        combination[self.free] = point
+        combination[self.kept[-1 - len(point) : -1]] = point
         combination[-1] = -1
         return combination
 
