@@ -13,6 +13,7 @@ from gradproof.numeric.rows import Floats
 NEAR_ZERO = 1e-3
 # The largest certified bound, as a share of that: for preconditioned linear fits, and all others.
 TIGHT_TOLERANCE, LOOSE_TOLERANCE = 1e-13, 1e-8
+MOST_REMAINDERS = 16
 
 
 class Surface(Protocol):
@@ -27,9 +28,10 @@ class Surface(Protocol):
 
 @dataclass(frozen=True)
 class Spread:
-    """What statistics are made from. Square roots are kept, because squares could overflow.
+    """What statistics and predictions are made from.
 
-    J has a row for each row of data: the derivatives of its prediction by the parameters.
+    Square roots are kept, because squares could overflow. J has a row for each row of data:
+    the derivatives of its prediction by the parameters.
     """
 
     residual_norm: float
@@ -44,6 +46,9 @@ class Spread:
     """For a new row j of J, jᵀ(JᵀWJ)⁻¹j = ‖whitener @ (j − shift)‖², free of cancellation."""
     term_std: Floats
     """The weighted standard deviation of each column of J."""
+    remainders: Floats = field(default_factory=lambda: np.empty((0, 0)))
+    """Rows that add up to what the parameters lost in rounding to float64. There are some only
+    where a model's terms cancel so far that predictions need them."""
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 
 from gradproof.numeric.descent import Vector
-from gradproof.numeric.linear.equations import as_floats, midpoints
-from gradproof.numeric.linear.quadratic import LinearSurface, Quadratic
+from gradproof.numeric.linear.equations import UNIT_ROUNDOFF, as_floats, midpoints
+from gradproof.numeric.linear.quadratic import Quadratic
 from gradproof.numeric.linear.rounds import Outcome
+from gradproof.numeric.linear.surface import LinearSurface
 from gradproof.numeric.linear.system import unshifted
-from gradproof.numeric.solution import Bounds, Solution, Spread
+from gradproof.numeric.rows import Floats
+from gradproof.numeric.solution import MOST_REMAINDERS, Bounds, Solution, Spread
+
+# An error in a prediction that does not matter, as a share of the target's size.
+_UNSEEN = 1e-13
 
 
 def solution_of(outcome: Outcome, fractions: list[Fraction] | None) -> Solution:
@@ -44,7 +49,7 @@ def solution_of(outcome: Outcome, fractions: list[Fraction] | None) -> Solution:
         spread=_spread(outcome, order),
         low=survey.low[:-1],
         high=survey.high[:-1],
-        surface=_surface(outcome, order),
+        surface=LinearSurface(system, outcome.quadratic, outcome.measured.point, order),
         fractions=None if fractions is None else {name: fractions[place[name]] for name in names},
         notes=method.notes,
     )
@@ -56,7 +61,7 @@ def _move_to_values(outcome: Outcome) -> Vector:
 
 def _cost(outcome: Outcome, quadratic: Quadratic, move: Vector) -> Any:
     """The cost after `move`, or zero where only rounding is left of it."""
-    system, residual = outcome.system, outcome.measured.residual
+    system, residual, move = outcome.system, outcome.measured.residual, midpoints(move)
     cost = midpoints(np.array([quadratic.cost(move)]))[0]
     cancelled = (
         4 * system.equations.gram_error * np.abs(move).dot(system.matrix.diagonal() ** 0.5) ** 2
@@ -84,16 +89,19 @@ def _spread(outcome: Outcome, order: list[int]) -> Spread:
         whitener=as_floats(system.whitener).take(order, 1),
         shift=as_floats(system.shift).take(order),
         term_std=as_floats(scales.std.take(system.free)).take(order),
+        remainders=_remainders(outcome).take(order, 1),
     )
 
 
-def _surface(outcome: Outcome, order: list[int]) -> LinearSurface:
+def _remainders(outcome: Outcome) -> Floats:
+    """The further digits of descent's answer, until the rest would not show in a prediction."""
     system = outcome.system
-    columns = [0, *system.free[system.has_intercept :], -1]
-    return LinearSurface(
-        outcome.quadratic.in_floats(),
-        as_floats(outcome.measured.point),
-        order,
-        as_floats(outcome.scales.mean.take(columns[1:])),
-        as_floats(system.equations.gram[-1].take(columns)),
-    )
+    rows: list[Floats] = []
+    if system.equations.balls is not None and system.terms.formulas is not None:
+        sizes, rest = outcome.scales.size.take(system.free), outcome.journey.point - outcome.values
+        unseen = _UNSEEN * outcome.scales.size[system.terms.observed]
+        if np.abs(outcome.values).dot(sizes) * UNIT_ROUNDOFF > unseen:
+            while not rows or (len(rows) < MOST_REMAINDERS and np.abs(rest).dot(sizes) > unseen):
+                rows.append(as_floats(rest))
+                rest = midpoints(rest - rows[-1])
+    return np.array(rows).reshape(len(rows), len(system.free))

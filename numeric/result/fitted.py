@@ -184,8 +184,10 @@ class Fit(Bounded):
         if self.model is None:
             with np.errstate(all="ignore"):
                 return inputs @ self.coef + self.intercept
-        from gradproof.numeric.result.predictor import evaluate
+        from gradproof.numeric.result.predictor import evaluate, evaluate_precisely
 
+        if len(self.spread.remainders):
+            return evaluate_precisely(self.model, self.params, self.spread.remainders, inputs)
         return evaluate(self.model, self.params, inputs)[:, 0]
 
     def predict(self, data: Any, **file_options: Unpack[FileKeywords]) -> Floats:

@@ -17,6 +17,11 @@ if TYPE_CHECKING:
 
 INTERVALS = ("prediction", "confidence", "none")
 _COLUMNS_NAMED = 5
+_INTERVAL_ACCURACY = 1e-3
+_CANCELLED = (
+    "There are no intervals: the terms cancel too far for float64. "
+    "Centre the columns, as in (x - 2000)**2."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,21 @@ def _jacobian(fit: "Fit", inputs: Floats) -> Floats:
     columns = dict(zip(fit.inputs, inputs.T, strict=True))
     ones = np.ones(len(inputs))
     return np.column_stack([columns.get(name, ones) for name in fit.bounds.names])
+
+
+def _deviation(fit: "Fit", inputs: Floats, interval: str, weight: float) -> Floats | None:
+    """Each prediction's standard error in units of σ, or None if rounding would swamp it."""
+    whitener = fit.spread.whitener.T
+    with np.errstate(all="ignore"):
+        jacobian = _jacobian(fit, inputs)
+        shifted = jacobian - fit.spread.shift
+        # The variance is σ²·jᵀ(JᵀWJ)⁻¹j for the mean, and σ²/weight more for an observation.
+        noise = weight**-0.5 if interval == "prediction" else 0.0
+        deviation: Floats = np.hypot.reduce(shifted @ whitener, axis=1, initial=noise)
+        # A column of the data is exact, and a computed term is rounded before it is shifted.
+        rounded_sizes = np.abs(jacobian if len(fit.spread.remainders) else shifted)
+        rounding = (rounded_sizes @ np.abs(whitener)).max(axis=1, initial=0) * 2.0**-53
+        return None if (rounding > _INTERVAL_ACCURACY * deviation).any() else deviation
 
 
 def _extrapolations(fit: "Fit", inputs: Floats) -> Iterator[str]:
@@ -104,17 +124,16 @@ def make_forecast(
     predictions = fit.predict_encoded(inputs)
     notes += tuple(_cautions(fit, inputs, predictions))
     low = high = None
-    if interval != "none" and (statistics := fit.statistics) is not None:
-        with np.errstate(all="ignore"):
-            whitened = (_jacobian(fit, inputs) - fit.spread.shift) @ fit.spread.whitener.T
-            # The variance is σ²·jᵀ(JᵀWJ)⁻¹j for the mean, and σ²/weight more for an observation.
-            noise = weight**-0.5 if interval == "prediction" else 0.0
-            deviation = np.hypot.reduce(whitened, axis=1, initial=noise)
-            margin = statistics.reach(level) * statistics.residual_error * deviation
-            low, high = predictions - margin, predictions + margin
-        if fit.weighted and interval == "prediction":
-            notes += (f"The interval is for a new row of weight {weight:g}.",)
-    elif interval != "none":
-        interval, notes = "none", (*notes, f"There are no intervals: {fit.no_statistics}.")
+    if interval != "none":
+        if (statistics := fit.statistics) is None:
+            interval, notes = "none", (*notes, f"There are no intervals: {fit.no_statistics}.")
+        elif (deviation := _deviation(fit, inputs, interval, weight)) is None:
+            interval, notes = "none", (*notes, _CANCELLED)
+        else:
+            with np.errstate(all="ignore"):
+                margin = statistics.reach(level) * statistics.residual_error * deviation
+                low, high = predictions - margin, predictions + margin
+            if fit.weighted and interval == "prediction":
+                notes += (f"The interval is for a new row of weight {weight:g}.",)
     parts = (fit.predicted, predictions, low, high, interval, level, notes)
     return Forecast(*parts, _untransformed(fit, Forecast(*parts)))

@@ -20,7 +20,7 @@ from gradproof.numeric.problem import INTERCEPT, METHODS
 from gradproof.numeric.result.fitted import Fit
 from gradproof.numeric.result.saving import EDITED, FORMAT, checksum, reread
 from gradproof.numeric.rows import Floats
-from gradproof.numeric.solution import Bounds, Spread
+from gradproof.numeric.solution import MOST_REMAINDERS, Bounds, Spread
 from gradproof.numeric.tables import Encoding
 
 MAX_BYTES = 2**28
@@ -107,6 +107,9 @@ def _bounds(saved: _Fields, possible: Collection[str], left_out: dict[str, str])
 
 
 def _spread(stored: _Fields, parameters: int) -> Spread:
+    remainders = stored.matrix("remainders", parameters)
+    if len(remainders) > MOST_REMAINDERS or not np.isfinite(remainders).all():
+        stored.refuse("remainders")
     return Spread(
         residual_norm=stored.size("residual_norm"),
         total_norm=stored.size("total_norm"),
@@ -115,6 +118,7 @@ def _spread(stored: _Fields, parameters: int) -> Spread:
         whitener=stored.matrix("whitener", parameters),
         shift=stored.array("shift", parameters),
         term_std=stored.array("term_std", parameters),
+        remainders=remainders,
     )
 
 
@@ -176,7 +180,7 @@ def _without_proof(fit: Fit) -> Fit:
     return replace(
         fit,
         bounds=replace(fit.bounds, error_bound=unbounded, certified=False),
-        spread=replace(fit.spread, residual_norm=math.nan),
+        spread=replace(fit.spread, residual_norm=math.nan, remainders=np.empty((0, 0))),
         cost=math.inf,
         fractions=None,
         notes=(*fit.notes, EDITED),

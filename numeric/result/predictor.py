@@ -10,6 +10,7 @@ import sympy
 from gradproof.derive.calculus import differentiate
 from gradproof.derive.model import Model
 from gradproof.derive.symbols import scalar
+from gradproof.numeric.balls import enclose
 from gradproof.numeric.lambdify import vectorise_all
 from gradproof.numeric.rows import Floats
 
@@ -39,6 +40,19 @@ def evaluate(
     # max(), sign() and piecewise terms could otherwise hide a missing value.
     table[np.isnan(inputs).any(axis=1)] = np.nan
     return table
+
+
+def evaluate_precisely(
+    model: Model, params: Mapping[str, float], remainders: Floats, inputs: Floats
+) -> Floats:
+    """The prediction of a model whose terms cancel, with `remainders` added to `params`."""
+    values = dict.fromkeys(map(scalar, model.params), sympy.S.Zero)
+    for name, *parts in zip(params, params.values(), *remainders.tolist(), strict=True):
+        values[scalar(name)] = sum(map(sympy.Rational, parts))
+    columns = dict(zip(model.inputs, np.ascontiguousarray(inputs.T), strict=True))
+    # Each remainder stands for about one float's worth of cancellation.
+    (ball,) = enclose([model.prediction.xreplace(values)], columns, 53 * (len(remainders) + 1))
+    return np.where(np.isnan(inputs).any(axis=1), np.nan, ball.parts[0])
 
 
 def has_offset(model: Model) -> bool:

@@ -11,7 +11,7 @@ import pytest
 from oracle import exact_fit, fractions, least_squares, outside_bounds
 
 from gradproof.derive import InputError, derive
-from gradproof.numeric import fit, to_numpy
+from gradproof.numeric import fit, load_fit, to_numpy
 
 CASES = [json.loads(line) for line in (Path(__file__).parents[1] / "cases/fits.jsonl").open()]
 
@@ -141,3 +141,24 @@ def test_a_parameter_beyond_float64_is_refused():
     with pytest.raises(Exception, match="Rescale") as caught:
         fit([1e-200, 2e-200, 4e-200], [1e200, 3e200, 4e200])
     assert caught.type.__module__.startswith("gradproof")
+
+
+@pytest.mark.parametrize("degree", [2, 3, 5])
+def test_predictions_are_right_where_the_terms_cancel(degree, tmp_path):
+    since, y = np.arange(40.0), np.random.default_rng(6).normal(size=40)
+    model = "y = " + " + ".join(f"b{k}*t**{k}" for k in range(degree + 1))
+    expected = fit({"t": since, "y": y}, model=model).predict({"t": since + 0.5})
+    stamped = fit({"t": 1.7e9 + since, "y": y}, model=model)
+    for result in (stamped, load_fit(stamped.save(tmp_path / "fit.json"))):
+        forecast = result.forecast({"t": 1.7e9 + since + 0.5})
+        assert forecast.predictions == pytest.approx(expected, abs=1e-10)
+        assert forecast.low is None
+        assert "Centre the columns" in forecast.notes[-1]
+
+
+def test_a_cubic_in_years_has_the_intervals_of_the_centred_one():
+    since, y = np.arange(40.0), np.random.default_rng(7).normal(size=40)
+    model = "y = a + b*t + c*t**2 + d*t**3"
+    centred = fit({"t": since, "y": y}, model=model).forecast({"t": since})
+    years = fit({"t": 1990 + since, "y": y}, model=model).forecast({"t": 1990 + since})
+    assert years.low == pytest.approx(centred.low, rel=1e-6)
