@@ -100,6 +100,8 @@ class _ClaimReader:
         shapes.parameters |= (
             _evident_parameters(self.parsed.statements) - self.definitions.known.keys()
         )
+        if not wrt and not shapes.parameters and _solves_for_x(problem.tree):
+            shapes.parameters |= {"x"}
         unit = self.definitions.known.get("x0")
         shapes.unit_column = bool(unit and unit.body.is_number(1))
 
@@ -295,6 +297,13 @@ def _differentiated(text: Text, names: frozenset[str]) -> set[str]:
     """The names such as L that follow ∂, ∇ or d and then take brackets, as a cost does."""
     pattern = r"(?:∂|∇|partial|nabla|\bd|^|\})[^()=]{0,24}?([A-Za-z]+)\}?\s*(?:\\left)?\("
     return {name.removeprefix("d") for name in re.findall(pattern, text.text)} & names
+
+
+def _solves_for_x(cost: Node) -> bool:
+    """In ‖Ax - b‖², x is the unknown."""
+    products = (node.args for node in cost.walk() if node.kind == "product")
+    has_ax = any(a.text == "A" and x.text == "x" and x.is_bare_name for a, x in products)
+    return has_ax and speaks_of_matrices(cost)
 
 
 def _evident_parameters(statements: Sequence[Node]) -> frozenset[str]:

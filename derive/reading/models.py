@@ -207,6 +207,10 @@ class _ModelReader:
         for name in columns:
             if self.columns is not None and name not in self.columns:
                 raise names[name].error(f"{name} is neither a parameter nor a column. Correct it.")
+        if self.columns and self.params is None and not columns and len(params) > 1:
+            raise right.error(
+                f"The model uses none of the columns, which are: {_some(self.columns)}."
+            )
         if not params:
             raise right.error(
                 "The model has no parameters, so there is nothing to fit. Write it as in a + b*x."

@@ -100,10 +100,11 @@ class Classifier:
     def with_cost(self, node: Node, *, anywhere: bool) -> Node:
         """Mark where the cost is meant: E and J always, and any new name that is differentiated."""
         name = node.args[0] if node.kind == "apply" else node
-        if name.kind == "transpose" and name.text == "'" and len(node.args) == 2:
+        if name.kind == "transpose" and name.text == "'" and len(node.args) > 1:
             function = self.with_cost(name.args[0], anywhere=True)
             if function.kind == "cost":
-                return node.make("derivative", function, node.args[1])
+                by = node.args[1] if len(node.args) == 2 else node.make("list", *node.args[1:])
+                return node.make("derivative", function, by)
         if name.kind == "name" and not name.args:
             stem = name.text.partition("_")[0]
             customary = anywhere and (stem in COST_NAMES or stem in "fF")

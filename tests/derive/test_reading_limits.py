@@ -36,6 +36,7 @@ UNREADABLE = {
     "product in a subscript": "a_{b*c}",
     "inverse of no size": "(1 + eye(2))^{-1}",
     "sign as a limit": "sum_{i=1}^{*} x_i",
+    "offset that is left alone": "9^(a1 + 1e100) * 9^(-a1)",
     "complex": "max(sqrt(-2), 1)",
 }
 

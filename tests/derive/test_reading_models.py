@@ -28,6 +28,7 @@ half = sympy.S.Half
         ("a*(1+2*b*x)**(-.5)", a * (1 + 2 * b * x) ** -half),
         ("a - arctan[b/(x-c)]/pi", a - sympy.atan(b / (x - c)) / sympy.pi),
         ("-a**-b**2*x", -(a ** -(b**2)) * x),
+        ("a*(1 + b)**(x - 2000)", a * (1 + b) ** (x - 2000)),
         ("a/b/x*c", a * c / (b * x)),
         ("0.1*a + 1e-3*x", a / 10 + x / 1000),
         (r"a\sin^2 x + \log_2(b x)", a * sympy.sin(x) ** 2 + sympy.log(b * x) / sympy.log(2)),
@@ -70,6 +71,7 @@ def test_nists_models_agree_with_python(reference_data):
         ("b_0 + b_{1}*x + b0", {}, "b_0 b1", "x", "y"),
         ("v = Vmax*S/(Km + S)", {"params": "Vmax, Km"}, "Vmax Km", "S", "v"),
         ("Bmax*d/(Kd + d)", {"columns": ["d", "bound"]}, "Bmax Kd", "d", "bound"),
+        ("ymax*x/(kx + x) + log_k", {"columns": ["x", "y"]}, "ymax kx log_k", "x", "y"),
         ("a*x + e", {"columns": ["x", "y"]}, "a e", "x", "y"),
         (
             "log(mpg) = a*größe + b*max",
@@ -102,7 +104,7 @@ def test_any_column_can_be_named_in_backticks_and_a_saved_model_reads_back():
 
 
 def test_terms_keep_the_authors_order():
-    assert text(read_model("c*x + a - b").written) == "c x + a − b".replace("c x", text(c * x))
+    assert text(read_model("c*x + a - b").written).replace(" ", "") == "cx+a−b"
 
 
 def test_a_model_may_have_hundreds_of_terms():
@@ -122,6 +124,7 @@ def test_a_model_may_have_hundreds_of_terms():
         ("a*x ? b", 4, "Cannot read '?'"),
         ("a + b/2x", 7, "two ways"),
         ("2*x + 1", 0, "no parameters"),
+        ("a*X + b", 0, "none of the columns"),
         ("y = a*x + y", 10, "is the target"),
         ("a*(x - mean(x))", 7, "no sums"),
         ("a*gamma(b*x)", 2, "Unknown function"),

@@ -12,6 +12,7 @@ from gradproof.derive.written import evaluated, nodes
 
 _TOTAL_BITS = 400_000
 _ROOT_NUMERATOR = 10**6
+_OFFSET_ALLOWANCE = 100
 _GROWING = (sympy.exp, sympy.sinh, sympy.cosh)
 
 
@@ -83,6 +84,9 @@ class _Growth:
                 continue
             coefficient = term.as_coeff_Mul()[0] if term.free_symbols else term
             size = abs(coefficient.evalf(5))
+            if value.free_symbols and not term.free_symbols:
+                # The 2000 of r^(year - 2000) is only where a column starts.
+                size /= _OFFSET_ALLOWANCE
             if not size.is_Number or size > limits.EXPONENT:
                 raise self.too_large()
             if has_numbers and abs(term.as_coeff_Mul()[0].p) > _ROOT_NUMERATOR:

@@ -259,6 +259,7 @@ class Factors(ABC):
         following = pending.pop(0) if pending else attribute
         if name == "shape" and following.kind == "indices":
             return value.make("call", value, *map(self.read, following.args), text="shape")
+        name = "transpose" if name == "t" else name
         if following.kind != "group" or not (name == "sum" or name in FUNCTIONS):
             raise attribute.error(f"Cannot read .{name} here. Write it another way.")
         if name == "diff":

@@ -113,6 +113,10 @@ def _call(function: Piece, argument: Piece, vocabulary: Vocabulary) -> Piece | N
     is_time = all(re.search("[a-z]", leaves(p)) for p in function.postfixes if p.text == "^")
     if "group" in kinds or not is_time:
         return None
+    if name == "E" and group.text == "[" and not kinds and not vocabulary.model:
+        return replace(
+            function, atom=atom.make("call", group, text="mean"), postfixes=argument.postfixes
+        )
     if name in vocabulary.functions or len(group.args) > 1:
         return joined
     if kinds or group.text != "(" or atom.kind != "NAME":

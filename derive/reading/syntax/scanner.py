@@ -57,7 +57,7 @@ _SYMBOL = re.compile(
         if not symbol[-1].isascii() or not symbol[-1].isalpha()
     )
 )
-_ONE_INDEX = r"\s*(?:-?\d+|[A-Za-z](?:\s*[+-]\s*1)?|\d*:-?\d*|None|np\.newaxis)\s*"
+_ONE_INDEX = r"\s*(?:-?\d+|[A-Za-wz](?:\s*[+-]\s*1)?|\d*:-?\d*|None|np\.newaxis)\s*"
 _INDICES = re.compile(rf"\[{_ONE_INDEX}(?:,{_ONE_INDEX})?\]")
 _SLICE = re.compile(r"\d*:-?\d*|None|np\.newaxis")
 _LOOSE_LIMITS = re.compile(
@@ -65,8 +65,12 @@ _LOOSE_LIMITS = re.compile(
     r"(?:(?=\^)|(?:\s*(?:to|\.\.\.?)\s*|(?=[nNmTp]\b))(\w+(?:-1)?)(?:\s+of\b)?)"
 )
 _LOOSE_INDEX = re.compile(r"(?:\s+over\s+(?:all\s+)?)?([ij])(?=[\s(\[])(?:\s+of\b)?")
+_DAGGER = re.compile(r"\^?†|\^(?:\+(?![0-9])|\\dagger|\{\\dagger\})")
 _CALL = re.compile(r"\s*[(\[]")
-_LABELLED = re.compile(r"_(?![a-w](?![a-z]))[A-Za-z]")
+_LABELLED = re.compile(r"_[A-Za-z]")
+_TAKES_SUBSCRIPT = re.compile(
+    r"(?:(?:sum|Sum|SUM|Sigma)_[a-w]|log_e|(?:partial|nabla)_[a-z]+)(?![a-z])"
+)
 _FULL_STOP = re.compile(r"$|\n|\}*$|\\\\|\\end\b")
 _SCRIPTS = {"<super>": "POWER", "<sub>": "UNDER"}
 
@@ -169,6 +173,14 @@ class _Scanner:
         if match := _ATTRIBUTE.match(text, at):
             self.emit("DOT", match[1])
             return match.end()
+        if (
+            self.tokens
+            and self.tokens[-1].text in ("X", "A", "{")
+            and (match := _DAGGER.match(text, at))
+        ):
+            self.emit("POWER", "^")
+            self.braced("+")
+            return match.end()
         if match := _SYMBOL.match(text, at):
             self.emit(*SYMBOLS[match[0]])
             return self.loose_limits(text, match.end())
@@ -202,7 +214,9 @@ class _Scanner:
         word, end = match[0], match.end()
         if qualified := _QUALIFIED.match(text, match.start()):
             return self.qualified(qualified)
-        labelled = self.last() == "UNDER" or _LABELLED.match(text, end)
+        labelled = self.last() == "UNDER" or (
+            _LABELLED.match(text, end) and not _TAKES_SUBSCRIPT.match(text, match.start())
+        )
         called = bool(_CALL.match(text, end))
         if labelled:
             self.emit("WORD", word)
@@ -224,8 +238,10 @@ class _Scanner:
 
     def qualified(self, match: re.Match[str]) -> int:
         name = match[1]
-        if name == "sum":
+        if name in ("sum", "reduce_sum"):
             self.emit("SUM", "np.sum")
+        elif name in SUMS:
+            self.emit("SUM", "sum")
         elif name in FUNCTIONS:
             self.emit("FUNCTION", FUNCTIONS[name])
         elif name in ("pi", "e") or match[0].startswith("self."):

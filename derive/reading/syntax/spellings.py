@@ -63,7 +63,7 @@ FUNCTIONS = _table(
     where="",
     Piecewise="",
     Rational="Fraction",
-    mean="Mean avg average",
+    mean="Mean avg average reduce_mean",
     var="Var",
     cov="Cov",
     std="",
@@ -71,7 +71,7 @@ FUNCTIONS = _table(
     size="",
     range="",
     zip="",
-    dot="matmul",
+    dot="matmul mm mv",
     inner="vdot",
     outer="",
     multiply="",
@@ -86,14 +86,14 @@ FUNCTIONS = _table(
     diag="",
     eye="identity Identity",
     ones="ones_like",
-    array="asarray Matrix float item copy",
+    array="asarray Matrix float item copy doit",
     flatten="ravel squeeze",
     reshape="",
     diff="Derivative",
     KroneckerDelta="",
 )
 SUMS = _words("sum Sum SUM summation Sigma")
-MODULES = r"(?:np|numpy|jnp|torch|math|sp|sym|sympy|scipy|special|linalg|la|LA|self)"
+MODULES = r"(?:np|numpy|jnp|torch|tf|math|sp|sym|sympy|scipy|special|linalg|la|LA|self)"
 
 ACCENTS = _table(
     hat="widehat \u0302",
@@ -114,7 +114,7 @@ _SYMBOLS = {
     ("POWER", "**"): "** .^",
     ("UNDER", "_"): r"_ \_",
     ("PRIME", "'"): "' ′ ’",
-    ("NAME", "⊤"): r"⊤ \top \intercal",
+    ("NAME", "⊤"): r"⊤ \top \intercal \prime",
     ("NAME", "ell"): r"ℓ \ell",
     ("OPEN", "("): r"( \lparen",
     ("OPEN", "["): r"[ \lbrack",

@@ -14,6 +14,8 @@ def ranges(below: Node | None, above: Node | None) -> list[tuple[Node, Node, Nod
     if written is None:
         return []
     one, whole = written.make("number", text="1"), written.make("whole")
+    if above and above.kind == "relation" and above.text == "=":
+        above = above.args[1]
     below = ungrouped(below) if below else one
     if below.kind == "number":
         return [(written.make("index", text="i"), below, above or whole)]
@@ -31,6 +33,8 @@ def ranges(below: Node | None, above: Node | None) -> list[tuple[Node, Node, Nod
         case ["in"], (index, span) if ungrouped(span).text == "to":
             first, last = ungrouped(span).args
             return [(_index(index), first, last)]
+        case ["in"], (index, size) if size.text == "[":
+            return [(_index(index), one, ungrouped(size))]
         case [">="], (index, first):
             return [(_index(index), first, above or whole)]
     raise below.error("Cannot read these limits. Write them as in sum_{i=1}^{n}.")
@@ -88,6 +92,8 @@ def generator(body: Node, targets: Sequence[Node], source: Node) -> Node:
         else:
             last = stop.make("add", stop, one.make("negate", one))
         return summed(body, [(_index(targets[0]), first, last)], "each", source)
+    if source.kind == "call" and source.text == "range":
+        raise source.error("A loop may run over range(n) or range(1, n + 1), with no step.")
     if len(targets) == 1 and targets[0].kind == "list":
         targets = targets[0].args
     arrays = source.args if source.kind == "call" and source.text == "zip" else (source,)

@@ -114,7 +114,9 @@ def _with_transposes(tokens: list[Token]) -> list[Token]:
     has_matrix = any(token[:2] == ("NAME", "X") for token in tokens)
     result = tokens[:1]
     for before, token, after in zip(tokens, tokens[1:], [*tokens[2:], None], strict=False):
-        if token[:2] == ("NAME", "T") and not token.spaced and after:
+        if token[:2] == ("NAME", "⊤") and before.kind in ("NAME", "CLOSE"):
+            token = token._replace(kind="PRIME", text="'")
+        elif token[:2] == ("NAME", "T") and not token.spaced and after:
             is_vector = before.text in ("w", "theta", "beta") or (
                 has_matrix and before.kind == "CLOSE"
             )
@@ -203,7 +205,8 @@ class _Splitter:
             return free or len(stems) == 1 or any(stem in data for stem in stems)
         number = strange[0]
         if number == 0 and len(stems) > 1 and stems[1] in data - {"y", "Y"}:
-            return free or (stems[0].islower() and stems[1] in ("x", "X"))
+            slope = stems[0].islower() and stems[1] in ("x", "X")
+            return free or (slope and not self.vocabulary.model)
         return len(stems) == 2 and (stems[0] == "X" or (self.typeset and free))
 
     def exponent(self, word: Token) -> list[Token]:
