@@ -2,7 +2,7 @@
 
 import argparse
 
-from gradproof.cli.options import add_json, numbers_by_name
+from gradproof.cli.options import Merged, add_json, numbers_by_name
 from gradproof.cli.output import Exit, show_result
 from gradproof.cli.table_options import add_file_options, add_problem_options, problem_keywords
 
@@ -12,6 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--params",
         metavar="a=1,b=2",
         type=numbers_by_name,
+        action=Merged,
         required=True,
         help="the coefficients to judge, such as intercept=8499.6,km=-0.0214",
     )

@@ -3,6 +3,7 @@
 import argparse
 
 from gradproof.cli.options import (
+    Merged,
     add_json,
     add_report,
     check_outputs,
@@ -27,7 +28,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--learning-rate", metavar="A", type=number, help="for plain and momentum")
     add("--steps", metavar="N", type=int, help="take exactly N steps, certified or not")
     add("--standardize", action="store_true", help="descend on rescaled columns")
-    add("--start", metavar="a=1,b=2", type=numbers_by_name, help="where descent begins")
+    add(
+        "--start",
+        metavar="a=1,b=2",
+        type=numbers_by_name,
+        action=Merged,
+        help="where descent begins",
+    )
     add_file_options(parser)
     add_json(parser)
     parser.add_argument("--save", metavar="FIT.json", help="save the fit for gradproof predict")

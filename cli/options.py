@@ -34,7 +34,7 @@ def assignments(text: str) -> dict[str, str]:
     """`a=1,b=2` as a mapping. A name may itself hold `=`, as indicator columns do."""
     pairs: dict[str, str] = {}
     for item in names(text):
-        name, _, value = (part.strip() for part in item.rpartition("="))
+        name, _, value = (part.strip().strip("`") for part in item.rpartition("="))
         if not name or not value:
             raise argparse.ArgumentTypeError(
                 f"expected name=value, not {item!r} (commas part the pairs, so write 1234.5)"
@@ -43,6 +43,22 @@ def assignments(text: str) -> dict[str, str]:
             raise argparse.ArgumentTypeError(f"{name!r} is given twice")
         pairs[name] = value
     return pairs
+
+
+class Merged(argparse.Action):
+    """A list or mapping that is given again grows, where argparse would drop the first."""
+
+    def __call__(
+        self, parser: Any, namespace: Any, values: Any, option_string: str | None = None
+    ) -> None:
+        earlier = getattr(namespace, self.dest)
+        if isinstance(earlier, str):
+            values = f"{earlier},{values}"
+        elif earlier:
+            if repeated := [name for name in values if name in earlier]:
+                raise argparse.ArgumentError(self, f"{repeated[0]!r} is given twice")
+            values = earlier | values
+        setattr(namespace, self.dest, values)
 
 
 def number(text: str) -> float:

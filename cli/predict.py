@@ -5,7 +5,7 @@ import math
 import sys
 from typing import TYPE_CHECKING
 
-from gradproof.cli.options import add_json, assignments, number
+from gradproof.cli.options import Merged, add_json, assignments, number
 from gradproof.cli.output import Exit, notice, show, show_json
 from gradproof.cli.table_options import DATA_HELP, add_file_options, file_keywords
 
@@ -18,11 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("fit", metavar="FIT.json", help="what gradproof fit --save wrote")
     add("data", metavar="DATA", nargs="?", help=DATA_HELP)
     add(
-        "--at",
-        metavar="a=1,b=2",
-        type=assignments,
-        action="append",
-        help="one row, in place of DATA",
+        "--at", metavar="a=1,b=2", type=assignments, action=Merged, help="one row, in place of DATA"
     )
     add(
         "--interval",
@@ -36,16 +32,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_file_options(parser)
 
 
-def _one_row(groups: list[dict[str, str]], fit: "Fit") -> dict[str, str]:
-    from gradproof.derive.errors import InputError
+def _mention_unused(row: dict[str, str], fit: "Fit") -> None:
+    from gradproof.numeric.tables.names import locate
 
-    row = {name: value for group in groups for name, value in group.items()}
-    if len(row) < sum(map(len, groups)):
-        raise InputError("--at gives a column twice. For several rows, put them in a file.")
-    needed = {name.strip().casefold() for name in fit.encoding.columns}
-    if idle := [name for name in row if name.casefold() not in needed]:
+    if idle := [name for name in row if locate(name, fit.encoding.columns) is None]:
         notice(f"The fit does not use {', '.join(idle)}.")
-    return row
 
 
 def _show_one(forecast: "Forecast") -> None:
@@ -87,8 +78,10 @@ def run(options: argparse.Namespace) -> Exit:
     if (options.data is None) == (options.at is None):
         raise InputError("Give either a table of new rows, or one row such as --at km=50000.")
     fit = load_fit(options.fit)
+    if options.at and fit.encoding.named:  # Unnamed columns go by position.
+        _mention_unused(options.at, fit)
     forecast = fit.forecast(
-        _one_row(options.at, fit) if options.at else options.data,
+        options.at or options.data,
         interval=options.interval,
         level=options.level,
         weight=options.weight,

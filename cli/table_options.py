@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from gradproof.cli.options import number
+from gradproof.cli.options import Merged, number
 
 DATA_HELP = "a CSV, TSV, text, xlsx or Parquet file, or - for standard input"
 
@@ -34,7 +34,12 @@ def add_problem_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("data", metavar="DATA", help=DATA_HELP)
     add = parser.add_argument_group("the problem").add_argument
     add("--target", metavar="COL", help="the column to predict; default: the last")
-    add("--features", metavar="A,B", help="the columns to use; default: every numeric one")
+    add(
+        "--features",
+        metavar="A,B",
+        action=Merged,
+        help="the columns to use; default: every numeric one",
+    )
     add("--model", metavar="M", help="a formula, such as 'price = a*exp(-b*km)'")
     add("--no-intercept", dest="intercept", action="store_false", help="fit no constant term")
     add("--sample-weight", metavar="COL", help="the column that holds each row's weight")

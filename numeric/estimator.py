@@ -9,10 +9,10 @@ import numpy as np
 
 from gradproof.derive.errors import GradproofError, InputError
 from gradproof.numeric import linear, validation
-from gradproof.numeric.fitting import state_problem
+from gradproof.numeric.fitting import solved, state_problem
 from gradproof.numeric.linear.moments import Moments
 from gradproof.numeric.problem import INTERCEPT, Problem, Settings
-from gradproof.numeric.result import Fit, Run
+from gradproof.numeric.result import Fit
 from gradproof.numeric.rows import Floats, InMemory
 from gradproof.numeric.solution import LOOSE_TOLERANCE, Bounds
 from gradproof.numeric.tables import Dataset, Encoding
@@ -138,11 +138,7 @@ class CheckedRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type
         """Fit these rows, forgetting any earlier ones. A sparse matrix is made dense."""
         settings = self._settings()
         X, y = self._arrays(X, y, reset=True)
-        results = []
-        for dataset, problem in self._problems(X, y, sample_weight):
-            solution = linear.solve(problem, settings)
-            run = Run(solution, problem, settings, dataset.sample)
-            results.append(Fit.of(dataset, problem, settings, solution, run))
+        results = [solved(*stated, settings) for stated in self._problems(X, y, sample_weight)]
         return self._keep(results, None, single=y.ndim == 1)
 
     def partial_fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:

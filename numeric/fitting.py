@@ -78,6 +78,12 @@ def state_problem(
     return dataset, problem
 
 
+def solved(dataset: Dataset, problem: Problem, settings: Settings) -> Fit:
+    solution = _solver(problem).solve(problem, settings)
+    run = Run(solution, problem, settings, dataset.sample)
+    return Fit.of(dataset, problem, settings, solution, run)
+
+
 def fit(
     data: Any,
     target: Any = None,
@@ -134,9 +140,7 @@ def fit(
     )
     if start is not None:
         settings = replace(settings, start=validation.starting_point(start, _parameters(problem)))
-    solution = _solver(problem).solve(problem, settings)
-    run = Run(solution, problem, settings, dataset.sample)
-    return Fit.of(dataset, problem, settings, solution, run)
+    return solved(dataset, problem, settings)
 
 
 def certify(

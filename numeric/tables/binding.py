@@ -8,10 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from gradproof.derive.errors import InputError
 from gradproof.derive.model import Model
 from gradproof.numeric.tables.lookup import Lookup
-from gradproof.numeric.tables.names import fold, listing, locate
+from gradproof.numeric.tables.names import fold, locate
 from gradproof.numeric.tables.table import Column
 
 _WORD = re.compile(r"`([^`]+)`|(?<![\w\\])([^\W\d]\w*+)(?!\s*\()")
@@ -100,11 +99,6 @@ def _require_columns(model: Model, lookup: Lookup) -> None:
     for name in model.params:
         if fold(name) in headings:  # It heads several columns.
             raise lookup.unknown(name)
-    if not model.inputs and len(model.params) > 1:
-        raise InputError(
-            f"The model uses no column: {listing(model.params)} are all parameters. "
-            f"The columns are {listing(lookup.names)}. {lookup.table.header_remark}".strip()
-        )
 
 
 def _sides(model: Any) -> tuple[str, str]:

@@ -77,7 +77,11 @@ def _is_empty(series: nw.Series[Any]) -> bool:
         return False
     first = series.item(0)
     # Only a missing first value is worth a scan. pandas' NA has no truth value, hence the text.
-    return str(first) in ("None", "nan", "<NA>") and series.null_count() == len(series)
+    if str(first) not in ("None", "nan", "<NA>"):
+        return False
+    if series.dtype.is_float():  # Polars and Arrow tell NaN from null.
+        return bool(np.isnan(series.to_numpy()).all())
+    return series.null_count() == len(series)
 
 
 class FrameTable(Table):

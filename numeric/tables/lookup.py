@@ -63,7 +63,9 @@ class Lookup:
         return unknown_column(name, self.names, self.table.header_remark)
 
     def none_numeric(self, role: str) -> InputError:
-        remedy = "Name a text or date column as a feature to use it."
+        remedy = "A column of text, dates or row numbers is used only if it is named as a feature."
+        if text := next((column for column in self.columns if column.kind is Kind.TEXT), None):
+            remedy = f"Column {text.name!r} holds text{self._example(text)}. {remedy}"
         if self.table.separator and len(self.columns) == 1:
             remedy = (
                 f"If columns have run together, give their separator: {option('separator', ':')}."

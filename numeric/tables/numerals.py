@@ -21,6 +21,7 @@ _TYPOGRAPHY = (
     | dict.fromkeys(map(ord, "−–‐‑"), ord("-"))
     | dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f"), ord(" "))
     | {ord("’"): ord("'")}
+    | dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\ufeff"))  # Invisible, from web pages.
 )
 _CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?)"
 _SHAPE = re.compile(

@@ -4,6 +4,7 @@ Each library is asked directly, since going through narwhals costs half as much 
 """
 
 import json
+import math
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,8 @@ def numeric_frame(data: Any) -> ArrayTable | None:
     labels = labels_of(data)
     if not all(map(is_plain, columns)) or len(set(labels)) < len(labels):
         return None
+    if any(len(column) and math.isnan(column[0]) for column in columns):
+        return None  # The column may be empty, and then costs no row.
     table = ArrayTable(columns, list(map(str, labels)))
     table.skips_missing = True
     return table

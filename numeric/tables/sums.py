@@ -60,13 +60,14 @@ def is_bare_total(values: Floats, group: Floats, near: Floats, clue: Clue) -> bo
     may_be_rounded = (np.abs(values) > 2.5 * largest) | (clue is Clue.NO_LABEL)
     is_sum = is_close(values, sums, np.where(may_be_rounded, ROUNDED_SUM, EXACT))
     fits = is_sum | is_close(values, sums / counts, ROUNDED_MEAN) | np.isnan(values)
-    telling = is_sum & ((np.abs(values) > largest) | (values % 1 > 0))
-    if clue is Clue.NO_LABEL and fits.all() and telling.sum() > 1:
+    telling = is_sum & ((np.abs(values) > largest) | (values % 1 > 0)) & (counts > 1)
+    is_large = np.abs(values) > _LARGE
+    if clue is Clue.NO_LABEL and fits.all() and (telling.sum() > 1 or (telling & is_large).any()):
         return True
     telling &= counts >= 3
     if not fits.all():
         # A price per unit has no sum. The other columns must then be large, and add up exactly.
-        telling &= is_close(values, sums, EXACT) & (np.abs(values) > _LARGE)
+        telling &= is_close(values, sums, EXACT) & is_large
     if clue is Clue.NO_LABEL or (clue is Clue.GAP and fits.all()):
         return bool(telling.any())
     # Doses of 1, 2, 3 and 6 add up, and so does whatever is in proportion to them.

@@ -55,7 +55,7 @@ def _spare_role(table: Table, position: int, is_apart: bool) -> Kind | None:
     cells = preview.texts(position, range(min(len(preview), _SAMPLE)))
     if is_apart and 2 * cells.count("") >= len(cells):
         return Kind.ASIDE
-    is_index = position == 0 or heading != ""
+    is_index = heading != "" or not any(table.headings[:position])
     return Kind.ROW_NUMBERS if is_unnamed(heading) and _numbers_rows(cells, is_index) else None
 
 

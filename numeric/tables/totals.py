@@ -43,7 +43,9 @@ _IS_SUMMARY = re.compile(rf"(?i)\W*(?:{_SUM}|{_MEAN})\W*(?:\(.*\))?")
 _IS_STATISTIC = re.compile(rf"(?i)\W*(?:{_OTHER})\W*")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#+$|[0-9])|//|```")
 _RULE = re.compile(r"[-=_:+*]{3,}")
+_BLANK = re.compile("^ *$")
 _FOOT_ROWS = 40
+_MOST_UNLABELLED = 200
 _MANY_ROWS = 8
 
 
@@ -114,7 +116,7 @@ class Sieve:
         if len(self._columns) < 2 or numeral(first) or is_missing(first):
             return False
         if len(cells) == len(self._columns):
-            return kind is not Kind.TEXT and len(first.split()) > 2 and not any(cells[1:])
+            return kind is not Kind.TEXT and len(first.split()) > 2 and not any(map(numeral, cells))
         # A short row that holds a number is more likely data that was cut off.
         is_data = any(map(numeral, cells)) and (kind is Kind.TEXT or not first[:3].isalpha())
         return not is_data and any(map(str.isalpha, first))
@@ -124,37 +126,41 @@ class Sieve:
     ) -> None:
         labelled = set(self._labelled(block, numbers))
         breaks = [*sorted(labelled.union(found)), len(block)]
-        first = [0] if self._first_block and len(block) else []
-        start = 0
+        edges = {*range(foot, len(block)), *filter(self._is_first, range(len(block))[:1])}
+        start = group_start = 0
         below_summary = False
-        for row in sorted(labelled.union(found, first, range(foot, len(block)))):
+        for row in sorted(labelled.union(found, edges, self._unlabelled(block))):
             self._add(numbers, start, row)
             if row not in found:
-                cells, values = self._cells(block, row), row_of(numbers, row)
-                at_edge = row >= foot or row in first
+                cells, at_edge = self._cells(block, row), row in edges
                 below = range(row + 1, breaks[bisect_left(breaks, row + 1)])
-                sums_below = sums_of(numbers, below.start, below.stop)
-                others = sums_below if row in first else self._above
-                if row in labelled or (row != foot and any(map(_may_label, cells))):
+                if row in labelled or (at_edge and row != foot and any(map(_may_label, cells))):
+                    values, sums = row_of(numbers, row), sums_of(numbers, below.start, below.stop)
+                    others = sums if self._is_first(row) else self._above
                     is_total = (
                         self._label_is_misplaced(cells, at_edge)
-                        or self._adds_up(values, sums_below)
+                        or self._adds_up(values, sums)
                         or (at_edge and self._is_summary(block, row, values, others, below_summary))
                     )
                 else:
-                    near = below if row in first else range(row - 1, -1, -1)
-                    is_total = is_bare_total(
-                        values, others, nearest(numbers, near), self._clue(cells)
-                    )
+                    is_total = self._is_bare_total(numbers, row, cells, group_start, below)
                 if is_total:
                     found[row] = TOTALS
                 elif (row in labelled and at_edge) or any(map(_IS_SUMMARY.fullmatch, cells)):
                     found[row] = DOUBTFUL
             start = row + (found.get(row) in (TOTALS, REMARK))
             if found.get(row) == TOTALS:
-                self._group = np.zeros((2, 1))
+                self._group, group_start = np.zeros((2, 1)), start
                 below_summary = row >= foot
         self._add(numbers, start, len(block))
+
+    def _is_first(self, row: int) -> bool:
+        return row == 0 and self._first_block
+
+    def _unlabelled(self, block: Block) -> list[int]:
+        """The rows that lack the label which most others have, as a subtotal may."""
+        rows = block.matching(0, _BLANK) if self._columns[0].kind is Kind.TEXT else []
+        return rows if len(rows) <= min(len(block) / 2, _MOST_UNLABELLED) else []
 
     def _labelled(self, block: Block, numbers: Sequence[Floats]) -> Iterator[int]:
         """The rows that mention a total. Among many with one label, some add up by chance."""
@@ -193,6 +199,19 @@ class Sieve:
             ):
                 return block.texts(position).count(cell) == 1
         return False
+
+    def _is_bare_total(
+        self, numbers: Sequence[Floats], row: int, cells: Sequence[str], start: int, below: range
+    ) -> bool:
+        """Whether the row sums all those above, its group from `start`, or if first, `below`."""
+        values, clue = row_of(numbers, row), self._clue(cells)
+        if self._is_first(row):
+            groups = [(sums_of(numbers, below.start, below.stop), below)]
+        else:
+            groups = [(self._above, range(row)[::-1]), (self._group, range(start, row)[::-1])]
+        return any(
+            is_bare_total(values, sums, nearest(numbers, rows), clue) for sums, rows in groups
+        )
 
     def _clue(self, cells: Sequence[str]) -> Clue:
         if not cells[0] and self._columns[0].kind in (Kind.TEXT, Kind.DATE):

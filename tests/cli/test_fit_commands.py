@@ -32,6 +32,14 @@ def test_fit_prints_results_and_keeps_notices_apart(gradproof):
     assert "last column" not in out
 
 
+def test_an_option_given_again_adds_to_the_first(gradproof):
+    Path("more.csv").write_text("a b,c,d,y\n1,0,5,3\n0,1,2,4\n1,1,7,6\n0,0,1,1\n")
+    status, out, _ = gradproof("fit more.csv --save f.json --features", "a b", "--features", "c")
+    assert (status, out.splitlines()[0]) == (0, "y = 1 + 2*a b + 3*c")
+    _, out, err = gradproof("predict f.json --at c=1 --at", "`a b`=1")
+    assert (out.splitlines()[0], err) == ("y = 6", "")
+
+
 def test_the_main_job_on_real_cars(gradproof, reference_data):
     status, out, _ = gradproof("fit", str(reference_data / "real" / "car_km_price.csv"))
     assert status == 0

@@ -79,6 +79,13 @@ SAME_AS_CLEAN = {
     "a small table beside it": "km,price,,figure,value\n1200,9.5,,slope,0.5\n45000,7.25,,n,4\n"
     "800,-3,,,\n98000,4,,,\n",
     "r with commas": '"km","price"\n"1",1200,9.5\n"2",45000,7.25\n"3",800,-3\n"4",98000,4\n',
+    "subtotals with no label": NAMED.replace("C,", ",46200,16.75\nC,")
+    + ",98800,1\n,145000,17.75\n",
+    "a label left out": NAMED.replace("C,", ","),
+    "two levels of row numbers": ",,km,price\n0,5,1200,9.5\n1,2,45000,7.25\n2,9,800,-3\n"
+    "3,0,98000,4\n",
+    "a footer with a comma": CLEAN + "\nNote: four cars were sold, two of them red\n",
+    "invisible marks": CLEAN.replace("800,", "\u200e800\u200b,"),
     "total on top": NAMED.replace("A,", "Total,145000,17.75\nA,"),
     "subtotals": NAMED.replace("C,", "North total,46200,16.75\nC,")
     + "South total,98800,1\nGrand total,145000,17.75\n",
@@ -160,6 +167,11 @@ def test_years_head_amounts_that_look_like_years(tmp_path):
     assert (dataset.target, rows_of(dataset)) == ("2020", [[1900, 2300], [3000, 2100], [2000, 800]])
 
 
+def test_a_name_merged_over_two_rows_is_kept(tmp_path):
+    dataset = load_text(tmp_path, "Engine,,Price\nsize,power,\n1,3,5\n3,2,7\n")
+    assert (dataset.inputs, dataset.target) == (("size", "power"), "Price")
+
+
 def test_a_dash_beside_a_currency_is_zero(tmp_path):
     assert rows_of(load_text(tmp_path, "x,y\n $ -   ,1\n $ 2.50 ,3\n")) == [[0, 1], [2.5, 3]]
 
@@ -175,6 +187,8 @@ def test_totals_can_be_kept(tmp_path):
         ("land,2019,2020\nA,1.5,2\nB,3,4\n", ("2019",)),
         ("0,1\n1.5,2.0\n3.0,4.0\n", ("0",)),
         (",0,1\n0,1.5,2\n1,3,4\n", ("0",)),
+        ("# of rooms,y\n1.5,2\n3,4\n", ("# of rooms",)),
+        ("Survey\n<18,>65\n1.5,2\n3,4\n", ("<18",)),
         ("Na,K\n1.5,2\n3,4\n", ("Na",)),
         ("5yr,10yr\n1.5,2\n3,4\n", ("5yr",)),
         ("weight, kg;height, cm\n1,5;2\n3;4\n", ("weight, kg",)),
@@ -237,6 +251,10 @@ def test_an_odd_cell_is_named_by_line_and_text(tmp_path, cell, line):
         ("x,y\n1,5,2,5\n2,5,3,5\n", "2 names.*4 cells"),
         ("x,y\n1,3,000\n2,4,500\n3,2,250\n", "2 names.*3 cells"),
         ("city,x,y\nRome,7,2,873\nOslo,5,1,064\n", "3 names.*4 cells"),
+        (NAMED.replace("A,1200,9.5", "A,n.d.,n.d."), "'km' holds 'n.d.' at line 2"),
+        (CLEAN.replace("1200,9.5", "<1,<2"), "'km' holds '<1' at line 2"),
+        (CLEAN.replace("1200,9.5", "#DIV/0!,#DIV/0!"), "'km' holds '#DIV/0!' at line 2"),
+        ("x,y\n'1,2\n'3,4\n", "no numeric column.*'x' holds text.*line 2"),
         ("engine size price\n1 2\n3 4\n", "3 names.*2 cells"),
         ('x,y\n1.5,1\n2.5,2\n"3,5",3\n', "'3,5' at line 4.*decimal point"),
         ("x;y\n1.200;5\n45.000;6\n", "ambiguous.*line 2.*--decimal"),

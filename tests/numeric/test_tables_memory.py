@@ -84,7 +84,7 @@ def test_rows_of_weight_zero_are_dropped_but_not_counted_as_missing():
         ({"x": Y, "y": Y}, "z", {}, "no column 'z'"),
         ({"x": Y, "y": Y}, "y", {"features": ["x", "y"]}, "is the target"),
         ({"x": Y, "y": Y}, "y", {"features": "x", "model": "a*x"}, "not both"),
-        ({"x": Y, "y": Y}, "y", {"model": "a + b*km"}, "no column"),
+        ({"x": Y, "y": Y}, "y", {"model": "a + b*km"}, "none of the columns"),
         ({"intercept": Y, "y": Y}, "y", {}, "no-intercept"),
         (pd.DataFrame({"x": [1, np.inf, 3]}), Y, {}, "infinity at index 1"),
         (pd.DataFrame({"x": Y}), Y[:2], {}, "3 rows.*target has 2"),
@@ -180,6 +180,12 @@ def test_a_gap_in_a_frame_of_floats_is_skipped(frame, rows):
         matrix[1, column] = np.nan
         data = frame({"u": matrix[:, 0], "v": matrix[:, 1]})
         assert rows_of(load(data, matrix[:, 2])) == np.delete(whole, 1, axis=0).tolist()
+
+
+@pytest.mark.parametrize("frame", FRAMES)
+def test_a_column_of_nan_is_left_out(frame):
+    dataset = load(frame({"u": X[:, 0], "v": X[:, 1], "y": Y, "blank": Y * np.nan}))
+    assert (rows_of(dataset), dataset.left_out) == (ROWS, {"blank": "it is empty"})
 
 
 @pytest.mark.parametrize("features", ["a,b,c", "b,c", "a,c", "c,b,a"])

@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from gradproof.numeric.tables.files.records import Record
 from gradproof.numeric.tables.numerals import Style, is_missing, numeral
@@ -56,8 +56,10 @@ class Body:
             for position, cell in zip(self.numeric, under, strict=True)
         )
         words = sum(not is_missing(cell) and not _YEAR.fullmatch(cell) for cell in under) - numbers
-        # A title fills the first cell alone. An index leaves just that one blank.
-        wide = 2 * sum(map(bool, under)) > len(under) or (len(under) > 1 and all(under[1:]))
+        # A title fills the first cell alone. An index leaves the first ones blank.
+        named = list(dropwhile(lambda cell: not cell, under))
+        is_indexed = all(named) and len(named) >= min(2, len(under) - 1) > 0
+        wide = 2 * sum(map(bool, under)) > len(under) or is_indexed
         return wide and words > numbers
 
     def is_numbered_header(self, cells: Sequence[str]) -> bool:

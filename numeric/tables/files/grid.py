@@ -87,8 +87,8 @@ class GridBlock(Block):
         numeric = [c for c in self._columns if c.position == position and c.kind is Kind.NUMBER]
         if numeric:
             return []  # A label among numbers is found as an odd cell.
-        matches = self._series(position, self._mostly_commas()).str.contains(pattern.pattern)
-        rows: list[int] = matches.arg_true().to_list()
+        cells = self._series(position, self._mostly_commas()).fill_null("")
+        rows: list[int] = cells.str.contains(pattern.pattern).arg_true().to_list()
         return rows
 
     def _mostly_commas(self) -> bool:

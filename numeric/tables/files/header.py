@@ -15,9 +15,10 @@ _MOST_DETAILS = 20
 _UNIT = re.compile(
     r"""[(\[].*[)\]]|\W*|°[cf]?|[kcmµn]?m[23²³]?|[kmµ]?g|[mµn]?s|m?l|[kmg]?(?:w|wh|hz|pa|j)
     |.{1,4}/.{1,4}|min|sec|h|hours|days|years|yrs?|mi|miles|ft|in|lbs?|mph|hp|bar|deg|pcs|units?
-    |usd|eur|gbp|chf|jpy|euros?|dollars""",
+    |pp[mb]|psi|rpm|usd|eur|gbp|chf|jpy|euros?|dollars""",
     re.VERBOSE,
 )
+_NEARLY_NUMBER = re.compile(r"#[A-Z/0]+[!?]|[<>≤≥~≈]=? *-?[0-9.,]+")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ def find_layout(
             notes.append(f"Found no header, so the columns are named {_span(names)}.")
         return Layout(names, False, first_line, tuple(notes), remark)
     headings = _headings(rows[top], body, unit, spaced, row_names)
+    if top and _adjoins_next(rows, top - 1) and len(above := rows[top - 1].cells) == len(headings):
+        # A name that is merged over two rows stands in the upper one, as does a title at the left.
+        upper = ["", *map(tidy, above[1:])]
+        headings = tuple(name or other for name, other in zip(headings, upper, strict=True))
     numbers = [heading for heading in body.under(headings) if heading]
     if numbers and all(map(is_number, numbers)) and not header:
         notes.append(
@@ -85,7 +90,7 @@ def _find_header(
         )
         return (
             len(expected & set(map(fold, cells))),
-            not (below_names and _is_units(cells)),
+            not (below_names and (_is_units(cells) or _is_spoilt(body.under(cells)))),
             min(_filled(cells), body.width - 1),
             # Titles and group names stand above the names. With no numbers, all rows look alike.
             index if body.numeric else -index,
@@ -134,7 +139,8 @@ def _first_data(rows: Sequence[Record], body: Body, top: int | None) -> int:
                 return index
         else:
             is_labels = len(body.numeric) > 1 and body.is_label_row(row.cells)
-            if has_number or all_missing or not (is_labels or _is_units(row.cells)):
+            is_second_header = _is_units(row.cells) or (is_labels and not _is_spoilt(under))
+            if has_number or all_missing or not is_second_header:
                 return index
     return len(rows)
 
@@ -149,14 +155,21 @@ def _filled(cells: Sequence[str]) -> int:
 
 
 def _is_units(cells: Sequence[str]) -> bool:
+    if any(map(_NEARLY_NUMBER.fullmatch, cells)):
+        return False
     return all(_UNIT.fullmatch(fold(cell)) or _UNIT.fullmatch(cell.lower()) for cell in cells)
+
+
+def _is_spoilt(cells: Sequence[str]) -> bool:
+    """Whether these are likelier values gone wrong than names: <0.1, or one word all along."""
+    return any(map(_NEARLY_NUMBER.fullmatch, cells)) or len(set(cells)) == 1 < len(cells)
 
 
 def _unmarked(row: Record, body: Body) -> list[str]:
     first, *others = row.cells
     if len(others) == body.width and is_lead_in(first):
         return others
-    return [first.removeprefix("# "), *others]
+    return [first if first.startswith("# of ") else first.removeprefix("# "), *others]
 
 
 def _headings(row: Record, body: Body, unit: str, spaced: bool, row_names: bool) -> tuple[str, ...]:
