@@ -207,7 +207,7 @@ class Layout:
             return stacked
         top = self._multiplied(self._factors(above, followed=True))
         simple = shape_of(below[0]) not in (Shape.OPERATOR, Shape.FRACTION)
-        if len(below) == 1 and simple:
+        if len(below) == 1 and simple and not visible(below[0]).is_Mul:
             bottom = self._enclosed(below[0])
         else:
             bottom = self.style.brackets(bottom, "()")

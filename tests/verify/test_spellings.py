@@ -29,3 +29,7 @@ def test_a_claim_gets_its_verdict_however_it_is_spelled(claim, problem, expected
     else:
         verdict = verify(claim, **problem)
         assert expected in (verdict.status, verdict.mistake), str(verdict)
+
+
+def test_the_echo_brackets_a_denominator_that_is_a_product():
+    assert verify("a2 = mean(x*y)/mean(x*x)").reading.endswith("/(1/T Σᵢ₌₁ᵀ xᵢxᵢ)")
