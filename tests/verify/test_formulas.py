@@ -25,6 +25,7 @@ INDEXED_R = r"(\sum_{j=1}^p w_j x_{ij} + b - y_i)"
 NG_R = r"(\sum_{j=0}^n \theta_j x_j^{(i)} - y^{(i)})"
 NG = rf"\frac{{1}}{{2m}}\sum_{{i=1}}^m {NG_R}^2 + \frac{{\lambda}}{{2m}}\sum_{{j=1}}^n \theta_j^2"
 LOGISTIC = "-sum(y_i*log(sigmoid(a + b*x_i)) + (1 - y_i)*log(1 - sigmoid(a + b*x_i)))"
+P = "sigmoid(a + b*x_i)"
 HUBER = (
     rf"\sum_i \begin{{cases}} \frac12 {R}^2 & |{R}| \le \delta \\ "
     rf"\delta(|{R}| - \frac{{\delta}}{{2}}) & \text{{otherwise}} \end{{cases}}"
@@ -146,6 +147,7 @@ WRONG = [
     (LOGISTIC, "b", "sum(sigmoid(a + b*x_i) - y_i)", "chain-rule", "xᵢ is missing"),
     ("sum((a*x_i^b - y_i)^2)", "b", "2*a*sum((a*x_i^b - y_i)*x_i^b)", "chain-rule", "missing"),
     (f"sqrt({MSE})", "b", f"2/n*sum({R}*x_i)", "chain-rule", "missing"),
+    (LOGISTIC, "a", f"sum((1 - y_i)/(1 - {P}) - y_i/{P})", "chain-rule", "its own slope"),
     # Sums.
     (MSE, "b", "2/n*x_i*sum_j (a + b*x_j - y_j)", "missing-sum", "outside any sum"),
     (MSE, "b", f"2/n*sum{R}*sum(x_i)", "other", "product of the sums"),
@@ -176,6 +178,12 @@ WRONG = [
     (f"sum(abs{R}^3)", "a", f"3*sum(abs{R}^3/{R})", "other", "≠ 0"),
     ("a*log(a*b) - a", "a", "log(a) + log(b)", "other", "> 0"),
     (HUBER, "b", f"sum({R}*x_i)", "other", ""),
+    ("abs(a + delta*x_i)", "a", "sign(a + abs(delta)*x_i)", "sign", ""),
+    (f"sum(v_i*{R}^2)/sum(v_i)", "a", f"2*mean(v_i*{R})", "factor", "is missing"),
+    # The correction is given as a person would write it.
+    (LOGISTIC, "b", "0", "other", "It should be Σᵢ₌₁ⁿ (sigmoid(a + b xᵢ) − yᵢ)xᵢ."),
+    ("sum((y_i - b*x_i)^2)", "b", "0", "other", "It should be −2 Σᵢ₌₁ⁿ (yᵢ − b xᵢ)xᵢ."),
+    ("1/(2n) (X w - y)^T (X w - y)", "w", "X^T (X w - y)", "factor", "yours has 1/(2n)"),
     ("delta*a", "a", "abs(delta)", "other", ""),
     (MATRIX, None, "w = X^T (X X^T)^{-1} y", "other", "inverse of a matrix"),
     (MSE, None, f"b = exp(log({SLOPE}))", "other", "> 0"),

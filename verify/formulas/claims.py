@@ -4,20 +4,22 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from gradproof.derive.errors import InputError
 from gradproof.derive.indices import base_of, free_symbols
+from gradproof.derive.inverse import Inverse
 from gradproof.derive.precision import working_precision
 from gradproof.derive.printing import text
 from gradproof.derive.reading import Part, Reading, read_claim
-from gradproof.derive.symbols import scalar
-from gradproof.derive.written import partial, replaced
-from gradproof.verify.formulas.equalities import (
-    judge_equation,
-    judge_gradient,
+from gradproof.derive.symbols import array, scalar
+from gradproof.derive.written import nodes, partial, replaced
+from gradproof.verify.formulas.equalities import judge_equation, judge_gradient
+from gradproof.verify.formulas.evaluation import BITS
+from gradproof.verify.formulas.normal_equations import (
+    judge_combined_equation,
     judge_normal_equation,
 )
-from gradproof.verify.formulas.evaluation import BITS
 from gradproof.verify.formulas.shapes import judge_misshapen
 from gradproof.verify.formulas.solutions import judge_solution
 from gradproof.verify.formulas.updates import judge_update
@@ -87,7 +89,10 @@ def _judge_alone(reading: Reading) -> Verdict:
     verdict = judge(reading)
     if verdict.status is Status.REFUTED and {part.kind for part in reading.parts} == {"equation"}:
         with working_precision(BITS):
-            proofs = [judge_normal_equation(reading, part) for part in reading.parts]
+            proofs = [
+                judge_normal_equation(reading, part) or judge_combined_equation(reading, part)
+                for part in reading.parts
+            ]
         explanations = [proof.explanation for proof in proofs if proof is not None]
         if len(explanations) == len(proofs):
             return _echoed(reading, Verdict(Status.PROVED, " ".join(explanations)))
@@ -108,7 +113,7 @@ def _named(reading: Reading, part: Part, verdict: Verdict) -> Verdict:
 
 
 def _echoed(reading: Reading, verdict: Verdict) -> Verdict:
-    lines = list(_lines(reading))
+    lines = _with_inverses_named(list(_lines(reading)))
     echo = [
         f"{label}: {text(left)} {':=' if label == 'Update' else '='} {text(right)}"
         for label, left, right in lines
@@ -129,3 +134,22 @@ def _lines(reading: Reading) -> Iterator[Line]:
         if part.left is not None:
             left = replaced(part.left.written, short)
         yield _LABELS[part.kind], left, replaced(part.right.written, short)
+
+
+def _with_inverses_named(lines: list[Line]) -> list[Line]:
+    """Each inverted matrix gets a letter and a line of its own: (A⁻¹)ₖⱼ, where Aₗₘ = Σ XᵢₗXᵢₘ."""
+    formulas = sympy.Tuple(*(side for _, *sides in lines for side in sides))
+    taken = {symbol.name for symbol in formulas.atoms(sympy.Symbol)}
+    letters = (letter for letter in "ABCDGMPQRSUV" if letter not in taken)
+    matrices: dict[tuple[sympy.Basic, ...], str] = {}
+    short = {}
+    for inverse in (node for node in nodes(formulas) if isinstance(node, Inverse)):
+        entry, indices, size, row, column = inverse.args
+        if letter := matrices.get((entry, indices)) or next(letters, None):
+            matrices[entry, indices] = letter
+            whole = sympy.Inverse(sympy.MatrixSymbol(letter, size, size))
+            short[inverse] = sympy.Expr.__new__(MatrixElement, whole, row - 1, column - 1)
+    lines = lines + [
+        ("Where", array(letter)[indices], entry) for (entry, indices), letter in matrices.items()
+    ]
+    return [(label, replaced(left, short), replaced(right, short)) for label, left, right in lines]

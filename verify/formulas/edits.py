@@ -22,6 +22,22 @@ def additive_terms(expr: sympy.Expr) -> list[sympy.Expr]:
     return [expr]
 
 
+def with_sizes_outside(expr: sympy.Expr) -> sympy.Expr:
+    """With a factor such as 1/(2n) in front of its sum, where a matrix form has it inside."""
+    if expr.is_Add or expr.is_Mul:
+        return expr.func(*map(with_sizes_outside, expr.args))
+    if not isinstance(expr, sympy.Sum):
+        return expr
+    body, limit = outermost(expr)
+    body = with_sizes_outside(body)
+    scale, rest = sympy.sift(
+        sympy.Mul.make_args(body),
+        lambda f: all(name.is_integer and name != limit[0] for name in free_symbols(f)),
+        binary=True,
+    )
+    return sympy.Mul(*scale, summed(sympy.Mul(*rest), limit))
+
+
 def without_factors(expr: sympy.Expr) -> Iterator[Edit]:
     """With a factor, or two that stand together, left out wherever they occur."""
     groups: dict[tuple[sympy.Expr, ...], None] = {}
@@ -38,6 +54,22 @@ def _without(expr: sympy.Basic, factors: set[sympy.Expr]) -> sympy.Basic:
     # A factor of the derivative is not one of an exponent or of a function's argument.
     linear = expr.is_Add or expr.is_Mul or isinstance(expr, sympy.Sum)
     return mapped(expr, lambda arg: _without(arg, factors)) if linear else expr
+
+
+def links(expr: sympy.Expr) -> Iterator[tuple[sympy.Expr, sympy.Expr]]:
+    """Each sigmoid or other function of one argument, with that argument."""
+    for exponential in sigmoid_exponentials(expr):
+        yield 1 / (1 + exponential), -exponential.exp
+    for call in _subexpressions(expr, sympy.Function):
+        if len(call.args) == 1 and isinstance(call.args[0], sympy.Expr):
+            yield call, call.args[0]
+
+
+def sigmoid_exponentials(expr: sympy.Expr) -> list[sympy.Expr]:
+    """The e⁻ᵘ of each 1/(1 + e⁻ᵘ)."""
+    powers = _subexpressions(expr, sympy.Pow)
+    below = (power.base - 1 for power in powers if power.exp.is_negative)
+    return list(dict.fromkeys(each for each in below if isinstance(each, sympy.exp)))
 
 
 def with_a_sign_flipped(expr: sympy.Expr) -> Iterator[Edit]:

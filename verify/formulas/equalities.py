@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import sympy
 
-from gradproof.derive.calculus import carry_out, differentiate
+from gradproof.derive.calculus import carry_out
 from gradproof.derive.errors import InputError
 from gradproof.derive.inverse import Inverse
-from gradproof.derive.normal_form import in_moments, proved_equal
+from gradproof.derive.normal_form import in_moments
 from gradproof.derive.reading import Part, Reading
 from gradproof.derive.written import partial
 from gradproof.verify.formulas.comparison import Comparison, Failure
@@ -60,33 +60,3 @@ def _reduced(expr: sympy.Expr) -> tuple[tuple[str, None, sympy.Expr], ...]:
         with suppress(InputError):
             return (("Both sides reduce to", None, in_moments(expr)),)
     return ()
-
-
-def judge_normal_equation(reading: Reading, part: Part) -> Verdict | None:
-    """A proof, if the equation says of some parameter that the derivative by it is zero."""
-    assert part.left is not None
-    sides = part.left.expr, part.right.expr
-    if any(side.has(sympy.Derivative) for side in sides):
-        return None
-    setting = setting_of(reading, part).assuming([*domain_of(part.left), *domain_of(part.right)])
-    gap = sides[0] - sides[1]
-    probes = Probes(gap, setting)
-    if 0 not in sides and probes.ratio(*sides) is not None:
-        # Such as G = 2G, which is a slip in a factor, though it does hold where G = 0.
-        return None
-    for param in reading.params:
-        if isinstance(param, sympy.Indexed):
-            indices = [k for k, size in setting.free.items() if size in setting.shapes[param.base]]
-            if len(indices) != param.rank:
-                continue
-            param = param.base[tuple(indices)]
-        gradient = differentiate(reading.cost.expr, param, setting.free)
-        ratio = probes.ratio(gap, gradient)
-        is_constant = ratio is not None and ratio.is_nonzero
-        if is_constant and proved_equal(gap, ratio * gradient, sizes=setting.free):
-            return Verdict(
-                Status.PROVED,
-                "This is a normal equation, not an identity: it holds exactly where the "
-                f"derivative by {shown(param)} is zero.",
-            )
-    return None

@@ -13,7 +13,7 @@ import sympy
 from gradproof.derive.calculus import differentiate
 from gradproof.derive.indices import base_of, entries, free_symbols, substitute, summed
 from gradproof.derive.inverse import Inverse
-from gradproof.derive.symbols import array
+from gradproof.derive.symbols import array, scalar
 from gradproof.derive.written import replaced
 from gradproof.verify.formulas import edits
 from gradproof.verify.formulas.comparison import Failure
@@ -51,6 +51,7 @@ class Slip:
             self._wrong_term(),
             self._lost_factor(),
             self._other_parameter(),
+            self._lost_link(),
             self._wrong_limit(),
             self._extra_factor(),
             self._wrong_sign_inside(),
@@ -99,7 +100,7 @@ class Slip:
         yield Mistake.FACTOR, f"The claim is {too_large_by(ratio)}{cause}. {undoing(ratio)}"
 
     def _scale_of_cost(self) -> sympy.Expr:
-        factors = sympy.Mul.make_args(self.cost) if self.wrt else ()
+        factors = sympy.Mul.make_args(edits.with_sizes_outside(self.cost)) if self.wrt else ()
         variable = base_of(self.wrt)
         scale = sympy.Mul(
             *(f for f in factors if variable not in free_symbols(f) and not f.has(sympy.Indexed))
@@ -156,13 +157,29 @@ class Slip:
         for lost, rest in islice(edits.without_factors(self.truth), MOST_GUESSES):
             ratio = self.probes.ratio(self.claim, rest)
             is_weight = isinstance(lost, sympy.Indexed) and lost in weights
-            if ratio is not None and self.wrt and not is_weight:
+            is_scale = lost in sympy.Mul.make_args(self.cost)
+            if ratio is not None and self.wrt and not (is_weight or is_scale):
                 fault = f"The chain rule's factor {shown(lost)} is missing."
                 fix = f"Multiply each term by {shown(lost / ratio)}."
                 yield Mistake.CHAIN_RULE, f"{fault} {fix}"
-            if ratio == 1:
-                mistake = Mistake.FACTOR if is_weight else Mistake.CHAIN_RULE
+            if ratio == 1 or (ratio is not None and is_scale):
+                mistake = Mistake.FACTOR if is_weight or is_scale else Mistake.CHAIN_RULE
                 yield mistake, f"The factor {shown(lost)} is missing. {self._right()}"
+
+    def _lost_link(self) -> Iterator[Diagnosis]:
+        """The derivative of g(u) was taken for that of u."""
+        if self.wrt is None:
+            return
+        name = base_of(self.wrt)
+        fixed = array("held") if isinstance(self.wrt, sympy.Indexed) else scalar("held")
+        for link, inner in islice(edits.links(self.cost), MOST_GUESSES):
+            # The value of g(u), with the slope of u.
+            straight = inner + substitute(link - inner, {name: fixed})
+            cost = replaced(self.cost, {link: straight})
+            slope = differentiate(cost, self.wrt, self.probes.setting.free)
+            if self.probes.agree(self.claim, substitute(slope, {fixed: name})):
+                fault = f"The chain rule's factor for {shown(link)}, its own slope, is missing."
+                yield Mistake.CHAIN_RULE, f"{fault} {self._right()}"
 
     def _other_parameter(self) -> Iterator[Diagnosis]:
         if self.wrt is None:

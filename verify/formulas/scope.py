@@ -128,7 +128,14 @@ def _tie_changed(node: sympy.Basic) -> sympy.Basic:
 def _thresholds(cost: sympy.Expr) -> set[sympy.Symbol]:
     """The constants that stand for a width: the δ of Huber's loss, or a c in |r| ≤ c."""
     has_root = any(power.exp == sympy.S.Half for power in cost.atoms(sympy.Pow))
-    found = {scalar("delta")} if has_root or switches(cost) else set()
+    # A δ that is found only within residuals is a coefficient.
+    residuals = (
+        bracket
+        for bracket in cost.atoms(sympy.Add)
+        if any(f.is_Indexed for term in bracket.args for f in sympy.Mul.make_args(term))
+    )
+    outside = free_symbols(replaced(cost, dict.fromkeys(residuals, scalar("residual"))))
+    found = {scalar("delta")} & outside if has_root or switches(cost) else set()
     for switch in switches(cost):
         match sorted(sympy.Add.make_args(switch.expr), key=lambda term: term.has(sympy.Abs)):
             case [width, size] if isinstance(size, sympy.Abs) or isinstance(-size, sympy.Abs):

@@ -6,7 +6,9 @@ from dataclasses import replace
 import sympy
 
 from gradproof.derive.calculus import carry_out, differentiate
-from gradproof.derive.indices import free_symbols, substitute
+from gradproof.derive.domain import conditions
+from gradproof.derive.indices import free_symbols, fresh_index, substitute, summed
+from gradproof.derive.inverse import Inverse
 from gradproof.derive.reading import Part, Reading
 from gradproof.derive.written import partial
 from gradproof.verify.formulas.comparison import Comparison, Failure
@@ -14,7 +16,9 @@ from gradproof.verify.formulas.edits import additive_terms
 from gradproof.verify.formulas.mistakes import Diagnosis, Slip, undefined
 from gradproof.verify.formulas.probes import Probes
 from gradproof.verify.formulas.scope import domain_of, scope_of, setting_of
-from gradproof.verify.formulas.wording import factor, shown
+from gradproof.verify.formulas.setting import Setting
+from gradproof.verify.formulas.stationary import over_curvature
+from gradproof.verify.formulas.wording import EVERYWHERE, factor, shown
 from gradproof.verify.verdict import Mistake, Status, Verdict
 
 _RATE_NAMES = ("alpha", "eta", "lr", "learning_rate", "rate", "L", "gamma", "epsilon", "step")
@@ -32,6 +36,10 @@ def judge_update(reading: Reading, part: Part) -> Verdict:
     if comparison.status is Status.PROVED:
         step = f"a descent step for {shown(part.wrt)} at the rate {factor(rate)}"
         return Verdict(Status.PROVED, f"This is {step}, {scope.described()}.")
+
+    newton = _as_newton_step(reading, part, gradient, got, scope.setting)
+    if newton is not None:
+        return newton
 
     def diagnose(failure: Failure) -> Diagnosis:
         if failure.counterexample.got is None:
@@ -51,9 +59,48 @@ def judge_update(reading: Reading, part: Part) -> Verdict:
         if probes.agree(got / -rate, gradient):
             return Mistake.OTHER, f"This is only the step. Add it to {shown(part.wrt)}."
         mistake, explanation = slip.diagnosis()
-        return mistake, f"The gradient in this step is wrong. {explanation}"
+        return (
+            mistake,
+            f"The gradient in this step is wrong. {explanation.replace('The claim', 'It')}",
+        )
 
     return replace(comparison.verdict(diagnose), formulas=(("Correct", None, expected),))
+
+
+def _as_newton_step(
+    reading: Reading, part: Part, gradient: sympy.Expr, got: sympy.Expr, setting: Setting
+) -> Verdict | None:
+    """The verdict on a rule that looks like θ := θ − rate·H⁻¹·∇E, with H the curvature in θ."""
+    wrt = part.wrt
+    divides = got.has(Inverse) or conditions(got)
+    if not divides or not (wrt.is_Symbol or (wrt.rank == 1 and wrt.indices[0].is_Symbol)):
+        return None
+    step = over_curvature(gradient, gradient, wrt, setting.free)
+    named = _named_rate(reading, part)
+    ratio = Probes(step, setting).ratio(wrt - got, (named or 1) * step)
+    is_damped = ratio is not None and ratio.is_number and 0 < ratio < 1 and not named
+    if ratio != 1 and not is_damped:
+        return None
+    rate = named or ratio
+    expected = wrt - rate * step
+    sufficient = [(expected, got)]
+    if not wrt.is_Symbol:
+        # H·step = rate·∇E needs no inverse but the claim's own.
+        [k] = wrt.indices
+        along = fresh_index(k, sympy.Tuple(gradient, got).atoms(sympy.Symbol))
+        curvature = differentiate(gradient, wrt.base[along], {along: setting.free[k]})
+        moved = summed(curvature * substitute(wrt - got, {k: along}), (along, 1, setting.free[k]))
+        sufficient.insert(0, (moved, rate * gradient))
+    requires = domain_of(part.right)
+    comparison = Comparison(expected, got, setting, requires, sufficient, partly_defined=True)
+    if comparison.status is Status.PROVED:
+        return Verdict(
+            Status.PROVED,
+            f"This is a Newton step for {shown(wrt)} at the rate {factor(rate)}, not a plain "
+            f"descent step, {EVERYWHERE} for which the second derivative can be inverted and "
+            "the formula has a value.",
+        )
+    return comparison.verdict(lambda _: (Mistake.OTHER, "This is not always a Newton step."))
 
 
 def _sees_new_values(

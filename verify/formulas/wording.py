@@ -5,9 +5,20 @@ import sympy
 from gradproof.derive.domain import NONNEGATIVE, NONZERO, POSITIVE, Condition
 from gradproof.derive.indices import summed
 from gradproof.derive.printing import text, textbook
-from gradproof.derive.written import evaluated, times
+from gradproof.derive.written import (
+    evaluated,
+    factors_of,
+    is_negative,
+    negated,
+    plus,
+    replaced,
+    times,
+)
+from gradproof.verify.formulas.edits import sigmoid_exponentials, with_sizes_outside
 
 LONGEST_QUOTATION = 160
+MOST_CANCELLED = 40
+"""Operations in a term that is factored for print."""
 EVERYWHERE = "for all data, parameters and sizes"
 
 _RELATIONS = {NONZERO: "≠", POSITIVE: ">", NONNEGATIVE: "≥"}
@@ -20,10 +31,44 @@ def shown(expr: sympy.Basic) -> str:
 
 def tidied(expr: sympy.Expr) -> sympy.Expr:
     """Ready for the printer, with common numbers in front: 2/n·Σ(a − y), not 1/n·Σ(2a − 2y)."""
-    number, rest = _content(evaluated(expr))
+    expr = with_sizes_outside(_with_sigmoids(evaluated(expr)))
+    number, rest = _content(expr)
     if rest.is_Add and number != 1:
-        return times(number, textbook(rest)) if number.q == 1 else textbook(evaluated(expr))
-    return textbook(number * rest)
+        ordered = times(number, textbook(rest)) if number.q == 1 else textbook(expr)
+    else:
+        ordered = textbook(number * rest)
+    return _minus_in_front(ordered)
+
+
+def _minus_in_front(expr: sympy.Expr) -> sympy.Expr:
+    """−2/n·Σ r·x, not 2/n·Σ(−r·x)."""
+    if expr.is_Add:
+        return plus(*map(_minus_in_front, expr.args))
+    *others, last = factors_of(expr)
+    if not isinstance(last, sympy.Sum) or not is_negative(last.function):
+        return expr
+    return negated(times(*others, summed(negated(last.function), *last.limits)))
+
+
+def _with_sigmoids(expr: sympy.Expr) -> sympy.Expr:
+    """In σ(u) instead of e⁻ᵘ, which cancels a logistic gradient down to (σ(u) − y)·x."""
+    found = sigmoid_exponentials(expr)
+    if len(found) != 1:
+        return expr
+    sigma = sympy.Dummy()
+
+    def cancelled(part: sympy.Expr) -> sympy.Expr:
+        if isinstance(part, sympy.Sum):
+            return summed(cancelled(part.function), *part.limits)
+        if part.has(sympy.Sum) and (part.is_Add or part.is_Mul):
+            return part.func(*map(cancelled, part.args))
+        is_small = sympy.count_ops(part) <= MOST_CANCELLED and all(
+            power.exp.is_Integer and abs(power.exp) <= 3 for power in part.atoms(sympy.Pow)
+        )
+        return sympy.factor(part) if is_small and part.has(sigma) else part
+
+    shorter = cancelled(evaluated(replaced(expr, {found[0]: 1 / sigma - 1})))
+    return replaced(shorter, {sigma: sympy.Function("sigmoid")(-found[0].exp)})
 
 
 def _content(expr: sympy.Expr) -> tuple[sympy.Rational, sympy.Expr]:

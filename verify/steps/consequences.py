@@ -7,14 +7,14 @@ from gradproof.derive.indices import free_symbols, substitute
 from gradproof.derive.normal_form import proved_equal
 from gradproof.derive.precision import working_precision
 from gradproof.derive.reading import Part, Reading
-from gradproof.derive.reading.syntax.spellings import PENALTIES
-from gradproof.verify.formulas.comparison import Comparison
-from gradproof.verify.formulas.equalities import judge_normal_equation
 from gradproof.verify.formulas.evaluation import BITS
+from gradproof.verify.formulas.normal_equations import (
+    judge_at_stationary_point,
+    judge_normal_equation,
+)
 from gradproof.verify.formulas.probes import Probes
 from gradproof.verify.formulas.scope import setting_of
-from gradproof.verify.formulas.stationary import stationary_point
-from gradproof.verify.verdict import Mistake, Status, Verdict
+from gradproof.verify.verdict import Verdict
 
 
 def at_minimum(reading: Reading, *, only_normal_equations: bool) -> Verdict | None:
@@ -25,31 +25,10 @@ def at_minimum(reading: Reading, *, only_normal_equations: bool) -> Verdict | No
             verdict = judge_normal_equation(reading, part)
             if verdict is None and only_normal_equations:
                 return None
-            verdicts.append(_at_stationary_point(reading, part) if verdict is None else verdict)
+            verdicts.append(
+                judge_at_stationary_point(reading, part) if verdict is None else verdict
+            )
     return next((verdict for verdict in verdicts if not verdict.ok), verdicts[0])
-
-
-def _at_stationary_point(reading: Reading, part: Part) -> Verdict:
-    assert part.left is not None
-    unknowns = [param for param in reading.params if str(param) not in PENALTIES]
-    sizes = {index: reading.features for each in unknowns for index in each.args[1:]}
-    point = stationary_point(reading.cost.expr, unknowns, sizes)
-    if point is None:
-        return Verdict(
-            Status.UNDECIDED,
-            "This is no identity. It may hold where the gradient is zero, but no closed form for "
-            "that point is known.",
-        )
-    setting = setting_of(reading, part)
-    left, right = (
-        substitute(carry_out(side.expr, setting.free), point.values)
-        for side in (part.left, part.right)
-    )
-    comparison = Comparison(left, right, setting, partly_defined=True)
-    if comparison.status is Status.PROVED:
-        return Verdict(Status.PROVED, "This holds where the gradient is zero.")
-    explanation = "The two sides differ, even where the gradient is zero."
-    return comparison.verdict(lambda _: (Mistake.OTHER, explanation))
 
 
 def gap_of(part: Part) -> sympy.Expr:

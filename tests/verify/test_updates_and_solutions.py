@@ -1,0 +1,78 @@
+"""Update rules, closed forms and normal equations, which are true only in a stated sense."""
+
+import pytest
+
+from gradproof.verify import verify
+
+R = "(a + b*x_i - y_i)"
+SSE = f"sum({R}^2)"
+RIDGE = f"{SSE} + lambda*b^2"
+MATRIX = "||X w - y||^2"
+NEWTON = "(X^T X)^{-1} X^T (X w - y)"
+GAUSSIAN = "n*log(s) + sum((y_i - mu)^2)/(2*s^2)"
+POISSON = "sum(exp(a) - y_i*a)"
+
+CLAIMS = [
+    # Newton's method.
+    ("proved", MATRIX, f"w := w - {NEWTON}"),
+    ("proved", MATRIX, f"w := w - alpha {NEWTON}"),
+    ("proved", MATRIX, f"w := w - 0.5 {NEWTON}"),
+    ("proved", SSE, f"b := b - sum({R}*x_i)/sum(x_i^2)"),
+    ("proved", POISSON, "a := a - 1 + mean(y)/exp(a)"),
+    ("refuted", MATRIX, f"w := w - 2 {NEWTON}"),
+    ("refuted", MATRIX, f"w := w + {NEWTON}"),
+    ("refuted", MATRIX, f"w := w - alpha/2 {NEWTON}"),
+    ("refuted", SSE, f"b := b - sum({R}*x_i)/sum(x_i^2)/n"),
+    ("refuted", SSE, f"b := b - sum({R}*x_i)/sum(x_i^2) + max(0, b - 50)"),
+    # Descent.
+    ("refuted", SSE, "a := a"),
+    ("refuted", SSE, f"a := a - alpha*2*sum{R}*b/b"),
+    ("refuted", SSE, f"a := a - 0.2*sum{R}; b := b - 0.4*sum({R}*x_i)"),
+    ("refuted", SSE, f"a := a - 0.2*n*sum{R}"),
+    ("refuted", RIDGE, f"a := a - lambda*2*sum{R}"),
+    # Which names are fitted.
+    ("proved", "sum((a + delta*x_i - y_i)^2)", "a = mean(y) - cov(x, y)/var(x)*mean(x)"),
+    ("proved", RIDGE, "b = n*cov(x, y)/(n*var(x) + lambda)"),
+    ("proved", "sum((a - y_i)^2)/sigma^2", "a = mean(y)"),
+    ("refuted", SSE, "a = mean(y)"),
+    ("refuted", "sum((a + w^T x_i - y_i)^2)", "w = (X^T X)^{-1} X^T y"),
+    ("proved", "sum((a + w^T x_i - y_i)^2)", "w = (X^T X)^{-1} X^T (y - a)"),
+    # Costs that are not quadratic.
+    ("proved", f"sqrt({SSE}/n)", "b = cov(x, y)/var(x)"),
+    ("refuted", f"sqrt({SSE}/n)", "b = cov(x, y)/var(y)"),
+    ("proved", "||X w - y||", "w = (X^T X)^{-1} X^T y"),
+    ("undecided", "sqrt(a^2 - 1)", "a = 0"),
+    ("proved", GAUSSIAN, "s = sqrt(mean((y - mu)^2))"),
+    ("undecided", GAUSSIAN, "s = -sqrt(mean((y - mu)^2))"),
+    ("undecided", "abs(a - c) + sign(a - c)", "a = c"),
+    ("undecided", "sum((a + exp(b)*x_i - y_i)^2)", "b = log(cov(x, y)/var(x))"),
+    ("refuted", "a^3 + a^2 + a", "a = -1/2"),
+    ("refuted", "a^2*b + a + b^2", "a = 0; b = 0"),
+    # Equations that hold at the minimum.
+    ("proved", RIDGE, "b*(n*var(x) + lambda) = n*cov(x, y)"),
+    ("refuted", RIDGE, "b*(n*var(x) - lambda) = n*cov(x, y)"),
+    ("refuted", RIDGE, "b^2 = 0"),
+    ("refuted", SSE, f"sum{R} = sum({R}*x_i)"),
+    ("refuted", SSE, f"{SSE} = -sum({R}*y_i)"),
+    ("refuted", SSE, f"(n - 1)*sum{R}*n/(n - 1)*b = 1"),
+]
+
+
+@pytest.mark.parametrize(("status", "cost", "claim"), CLAIMS, ids=range(len(CLAIMS)))
+def test_verdicts(status, cost, claim):
+    verdict = verify(claim, cost=cost)
+    assert verdict.status == status, str(verdict)
+
+
+def test_a_newton_step_is_called_one():
+    assert "Newton step" in verify(f"w := w - {NEWTON}", cost=MATRIX).explanation
+
+
+def test_an_inverted_matrix_is_echoed_on_a_line_of_its_own():
+    _, solution, where = verify("w = (X^T X)^{-1} X^T y", cost=MATRIX).reading.splitlines()
+    assert "(A⁻¹)ₖⱼ" in solution
+    assert where.startswith("Where: A")
+
+
+def test_a_denominator_is_echoed_in_brackets():
+    assert "/(1/n Σ" in verify("b = cov(x, y)/var(x)", cost=SSE).reading

@@ -1,0 +1,37 @@
+"""Which of a cost's names are fitted, and which are given, as a penalty's strength is."""
+
+from collections import Counter
+
+import sympy
+
+from gradproof.derive.indices import base_of, free_symbols, indices_of
+from gradproof.derive.reading import Part, Reading
+from gradproof.verify.formulas.edits import additive_terms
+from gradproof.verify.formulas.setting import Setting
+from gradproof.verify.formulas.stationary import degree
+
+_USUALLY_GIVEN = ("lambda", "lam", "delta", "sigma")
+
+
+def unknowns_of(reading: Reading, part: Part, setting: Setting) -> list[sympy.Expr]:
+    """The parameters that are fitted, or that the claim solves for."""
+    claimed = {base_of(each.wrt) for each in reading.parts if each.kind == "solution"}
+    wanted = _fitted(reading.cost.expr, setting) | claimed
+    whole = all(index.is_Symbol for index in indices_of(part.wrt))
+    return [
+        part.wrt if base_of(param) == base_of(part.wrt) and whole else param
+        for param in reading.params
+        if base_of(param) in wanted
+    ]
+
+
+def _fitted(cost: sympy.Expr, setting: Setting) -> set[sympy.Basic]:
+    terms = additive_terms(cost)
+    fitting = [term for term in terms if setting.data_in(term)]
+    factors = (f for term in fitting for f in sympy.Mul.make_args(term) if setting.data_in(f))
+    names = free_symbols(sympy.Tuple(*(factors if fitting else terms)))
+    # In a cost that is multiplied out, a parameter stands in front of several terms.
+    uses = Counter(name for term in fitting for name in free_symbols(term))
+    names |= {name for name, times in uses.items() if times > 1}
+    # The δ of Σ(a + δx − y)² is a coefficient like any other.
+    return {name for name in names if str(name) not in _USUALLY_GIVEN or degree(cost, {name}) == 2}
