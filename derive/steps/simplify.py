@@ -53,7 +53,8 @@ def _factored(expr: Expr, kept: Collection[Basic], order: Sequence[str]) -> Expr
 
     def rational(node: Basic) -> Basic:
         low_power = node.is_Pow and node.exp.is_Integer and abs(node.exp) <= _HIGHEST_POWER
-        if node.is_Add or node.is_Mul or node.is_Rational or low_power:
+        is_open = node.is_Add and (node is expr or not _is_offset(node))
+        if is_open or node.is_Mul or node.is_Rational or low_power:
             return mapped(node, rational)
         return letters.setdefault(node, sympy.Dummy())
 
@@ -66,6 +67,13 @@ def _factored(expr: Expr, kept: Collection[Basic], order: Sequence[str]) -> Expr
     sorted_terms = textbook(restored, order)
     own = {node: brackets.get(evaluated(node), node) for node in nodes(sorted_terms) if node.is_Add}
     return replaced(sorted_terms, {node: was for node, was in own.items() if node != was})
+
+
+def _is_offset(bracket: Expr) -> bool:
+    """Such as x − m or x − 2000. Multiplied out, its powers would cancel in floating point."""
+    sizes = [negated(term) if is_negative(term) else term for term in bracket.args]
+    bare = all(size.is_Atom or isinstance(size, sympy.Indexed) for size in sizes)
+    return len(sizes) == 2 and bare and 1 not in sizes
 
 
 def _without_minus(expr: Expr, kept: Collection[Basic]) -> Expr:
