@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from gradproof.derive.errors import DivergenceError, NotCertifiedError
+from gradproof.numeric import rates
 from gradproof.numeric.descent import Momentum, Path, Plain, Preconditioned, Vector, descend
 from gradproof.numeric.linear.equations import as_floats, midpoints
 from gradproof.numeric.linear.moments import recentred
@@ -17,8 +18,6 @@ from gradproof.numeric.problem import Settings
 from gradproof.numeric.solution import LOOSE_TOLERANCE, TIGHT_TOLERANCE
 
 MOST_STEPS = 3_000_000
-# A run is planned to shrink the error by this much, which leaves room under the tolerance.
-_SHRINKAGE = 1e-10
 
 # How far descent had moved from its first point, a row at a time, and the step of each row.
 Moves = tuple[Vector, list[int]]
@@ -46,7 +45,7 @@ class FixedRate:
     tolerance = LOOSE_TOLERANCE
 
     def __init__(self, system: System, scales: Scales, settings: Settings):
-        self._system, self._floor, self._settings = system, scales.floor, settings
+        self._floor = scales.floor
         self._shift, spread = _coordinates(system, scales, settings.standardize)
         difference = self._shift - system.shift
         curvature = 2 / system.divisor
@@ -59,9 +58,8 @@ class FixedRate:
         flatness = float(1 / (steepest * _largest_eigenvalue(inverse * np.outer(spread, spread))))
         self._to_distance = midpoints(unshifted(inverse, self._shift).T)
 
-        # In units of 1/λmax. This inertia damps the flattest direction critically at rate 1.
-        self._inertia = (1 - math.sqrt(min(flatness, 1))) ** 2 * (settings.method == "momentum")
-        limit = 2 * (1 + self._inertia)
+        self._inertia = rates.critical_inertia(1, flatness) * (settings.method == "momentum")
+        limit = rates.stable_pace(self._inertia)
         rate = 1 / steepest if settings.learning_rate is None else settings.learning_rate
         pace = float(rate * steepest)
         self._rates = midpoints(rate / (spread * spread))
@@ -69,13 +67,13 @@ class FixedRate:
         self.notes: tuple[str, ...] = ()
         self._planned_steps = MOST_STEPS
         if not pace < limit:
-            self.notes = (self._unstable(),)
+            self.notes = (rates.unstable(settings, self.learning_rate, self.stable_limit),)
             if settings.steps is None:
                 raise DivergenceError(self.notes[0])
             return
-        needed = max(_steps_needed(pace * share, self._inertia) for share in (1, flatness))
+        needed = rates.steps_needed(pace, flatness, self._inertia)
         if needed > MOST_STEPS and settings.steps is None:
-            raise NotCertifiedError(self._too_slow(needed, pace))
+            raise NotCertifiedError(rates.too_slow(settings, pace, needed, MOST_STEPS))
         self._planned_steps = math.ceil(min(needed, MOST_STEPS))
 
     def run(self, quadratic: Quadratic, point: Vector, steps: int | None, settle: bool) -> Moves:
@@ -96,28 +94,6 @@ class FixedRate:
             path = descend(quadratic.gradient, start, rule, steps, settled if settle else None)
         return _in_users_units(path, quadratic)
 
-    def _unstable(self) -> str:
-        remedy = "" if self._settings.standardize else ", or use --standardize (standardize=True)"
-        return (
-            f"Descent diverges: the learning rate {self.learning_rate:g} is past the stable limit "
-            f"{self.stable_limit:.4g} for this data. "
-            f"Lower it, or leave it out for a safe one{remedy}."
-        )
-
-    def _too_slow(self, needed: float, pace: float) -> str:
-        settings = self._settings
-        remedies = ["the default method, preconditioned"]
-        if settings.learning_rate is not None and not 0.5 < pace < 1.5:
-            remedies.insert(0, f"a learning rate near {self.learning_rate / pace:.3g}")
-        if not settings.standardize:
-            remedies.insert(0, "--standardize (standardize=True)")
-        amount = f"about {needed:.1e}" if needed < math.inf else "more than 1e+300"
-        return (
-            f"{settings.method.capitalize()} descent would need {amount} steps on this data, and "
-            f"the limit is {MOST_STEPS:,}: its steps are tiny in the cost's flattest direction. "
-            f"Use {', or '.join(remedies)}."
-        )
-
 
 def _coordinates(system: System, scales: Scales, standardize: bool) -> tuple[Vector, Vector]:
     """What is subtracted from each column, and what it is then divided by."""
@@ -135,19 +111,6 @@ def _coordinates(system: System, scales: Scales, standardize: bool) -> tuple[Vec
 def _largest_eigenvalue(matrix: Vector) -> Any:
     scale = midpoints(matrix.diagonal()).max()
     return float(np.linalg.eigvalsh(as_floats(matrix / scale))[-1]) * scale
-
-
-def _steps_needed(pace: float, inertia: float) -> float:
-    """For an eigenvalue λ, with pace = αλ: the error follows the roots of z² − (1+β−αλ)z + β."""
-    gap = 1 - inertia + pace
-    discriminant = gap * gap - 4 * pace
-    if discriminant <= 0:
-        decay = 1 - math.sqrt(inertia)
-    else:
-        # One less the largest root's size, in a form that does not cancel when that is tiny.
-        root = math.sqrt(discriminant)
-        decay = min(2 * pace / (gap + root), 2 - (gap + root) / 2)
-    return 1 - math.log(_SHRINKAGE) / decay if decay > 0 else math.inf
 
 
 def _in_users_units(path: Path, quadratic: Quadratic) -> Moves:
