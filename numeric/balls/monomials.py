@@ -31,7 +31,9 @@ class Products:
 
     def __init__(self, columns: Mapping[str, Reals], parts: int):
         self._columns, self._parts = columns, parts
-        self._known = {(name,): Ball((column,), 0.0) for name, column in columns.items()}
+        self._known: dict[tuple[str, ...], Ball] = {
+            (name,): Ball((column,), 0.0) for name, column in columns.items()
+        }
 
     def of(self, factors: tuple[str, ...]) -> Ball:
         for count in range(2, len(factors) + 1):

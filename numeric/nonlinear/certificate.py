@@ -1,5 +1,6 @@
 """Prove that a minimum lies near a point, in the cheapest arithmetic that is tight enough."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
@@ -80,15 +81,10 @@ def prove(
     if work <= _MOST_OPERATIONS:
         ladder += _ARB
     for rung in ladder:
-        try:
-            proof = attempt(landscape, point, basis, aim, rung)
-        except NotSmoothError:
-            # The next rung's box may be narrow enough to miss the kink or the edge.
-            if rung is ladder[-1]:
-                raise
-            continue
-        if proof is not None:
-            return proof
+        # The next rung's box may be narrow enough to miss a kink or the edge of the domain.
+        with suppress(NotSmoothError):
+            if (proof := attempt(landscape, point, basis, aim, rung)) is not None:
+                return proof
     return None
 
 

@@ -3,10 +3,12 @@
 Nothing here comes from the derivation: the derivatives are taken operation by operation.
 """
 
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
-from itertools import combinations_with_replacement
-from typing import Any
+from itertools import combinations_with_replacement, starmap
+from typing import Any, NamedTuple
 
 import numpy as np
 import sympy
@@ -22,6 +24,7 @@ from gradproof.numeric.balls.ball import Arithmetic, column
 from gradproof.numeric.balls.compiler import Compiler
 from gradproof.numeric.balls.double_doubles import DoubleDoubles, add
 from gradproof.numeric.balls.doubles import Doubles
+from gradproof.numeric.balls.limits import LimitCompiler
 from gradproof.numeric.balls.program import Program
 from gradproof.numeric.balls.uniform import Uniform
 from gradproof.numeric.nonlinear.blocks import over_blocks
@@ -31,6 +34,10 @@ from gradproof.numeric.rows import Chunk, Floats, Rows
 
 ARB_BITS = 256
 _SLOW_BLOCK_ROWS = 2048
+
+Pairs = tuple[tuple[int, int], ...]
+_Way = tuple[Arithmetic[Any], bool]
+"""An arithmetic, and whether a row that passes through infinity stands for its limit."""
 
 
 class NotSmoothError(Exception):
@@ -59,11 +66,19 @@ class Region:
         return self.directions is not None
 
 
-@dataclass(frozen=True)
-class _Task:
+class _Formulas(NamedTuple):
+    """The residual r, its first derivatives, and its second ones by the pairs in `bent`."""
+
     model: Model
-    program: Program
-    pairs: tuple[tuple[int, int], ...]
+    weighted: bool
+    turned: bool
+    bent: Pairs = ()
+
+
+class _Task(NamedTuple):
+    formulas: _Formulas
+    pairs: Pairs
+    """The formulas whose products are to be summed over the rows."""
     region: Region
 
 
@@ -71,9 +86,8 @@ def enclose_gradient(
     landscape: Landscape, region: Region, arithmetic: Arithmetic[Any]
 ) -> tuple[arb, list[arb]]:
     """Σr², and Σ r·∂r for each direction, where r = √weight·(prediction − target)."""
-    program, _ = _compiled(landscape.model, landscape.weighted, region.turned, order=1)
-    pairs = tuple((0, k) for k in range(len(program.outputs)))
-    task = _Task(landscape.model, program, pairs, region)
+    pairs = tuple((0, k) for k in range(1 + len(region.centre)))
+    task = _Task(_Formulas(landscape.model, landscape.weighted, region.turned), pairs, region)
     squares, *gradient = _summed(task, landscape.problem.rows, arithmetic)
     return squares, gradient
 
@@ -82,12 +96,12 @@ def enclose_hessian(
     landscape: Landscape, region: Region, arithmetic: Arithmetic[Any]
 ) -> list[list[arb]]:
     """Σ ∂ⱼr·∂ₖr + r·∂ⱼ∂ₖr, at every point of the region."""
-    program, bent = _compiled(landscape.model, landscape.weighted, region.turned, order=2)
-    size = len(region.centre)
+    formulas = _second_order(landscape.model, landscape.weighted, region.turned)
+    size, bent = len(region.centre), formulas.bent
     entries = list(combinations_with_replacement(range(size), 2))
     pairs = [(1 + j, 1 + k) for j, k in entries] + [(0, 1 + size + k) for k in range(len(bent))]
     # Σr² is no part of the Hessian, but is finite only if the model is defined throughout.
-    task = _Task(landscape.model, program, (*pairs, (0, 0)), region)
+    task = _Task(formulas, (*pairs, (0, 0)), region)
     *sums, _ = _summed(task, landscape.problem.rows, arithmetic)
     hessian = [[arb(0)] * size for _ in range(size)]
     with working_precision(ARB_BITS):
@@ -98,7 +112,7 @@ def enclose_hessian(
 
 def operations(landscape: Landscape) -> int:
     """Roughly how many operations a pass takes, counting each row's apart."""
-    program, _ = _compiled(landscape.model, landscape.weighted, False, order=2)
+    program = _compiled(_second_order(landscape.model, landscape.weighted, False), False)
     return landscape.survey.rows * len(program.steps)
 
 
@@ -106,68 +120,93 @@ def _direction(parameter: int, direction: int) -> str:
     return f"\0direction {parameter} {direction}"
 
 
+class _Residual:
+    """r, compiled, with its derivatives along the axes or along directions given as inputs."""
+
+    def __init__(self, formulas: _Formulas, limits: bool = False) -> None:
+        model, kind = formulas.model, LimitCompiler if limits else Compiler
+        self.compiler = compiler = kind({*model.inputs, model.target_column, WEIGHT.name})
+        formula = minus(unfolded(model.written), model.target)
+        weighted = times(sympy.sqrt(WEIGHT), formula) if formulas.weighted else formula
+        self.value = compiler.value(weighted)
+        params = [compiler.value(scalar(name)) for name in model.params]
+        self._slopes: list[dict[int, int | None]] = [
+            {each: compiler.value(scalar(_direction(k, j))) for k, each in enumerate(params)}
+            if formulas.turned
+            else {params[j]: compiler.value(sympy.S.One)}
+            for j in range(len(params))
+        ]
+        self.firsts = [compiler.derivative(self.value, along) for along in self._slopes]
+
+    def second(self, j: int, k: int) -> int | None:
+        first = self.firsts[j]
+        return None if first is None else self.compiler.derivative(first, self._slopes[k])
+
+
 @lru_cache(maxsize=64)
-def _compiled(
-    model: Model, weighted: bool, turned: bool, order: int
-) -> tuple[Program, tuple[tuple[int, int], ...]]:
-    """A program for r, its first derivatives, and the second ones of the pairs returned."""
-    compiler = Compiler({*model.inputs, model.target_column, WEIGHT.name})
-    formula = minus(unfolded(model.written), model.target)
-    residual = compiler.value(times(sympy.sqrt(WEIGHT), formula) if weighted else formula)
-    params = [compiler.value(scalar(name)) for name in model.params]
-    zero, one = compiler.value(sympy.S.Zero), compiler.value(sympy.S.One)
-    slopes: list[dict[int, int | None]] = [
-        {each: compiler.value(scalar(_direction(k, j))) for k, each in enumerate(params)}
-        if turned
-        else {params[j]: one}
-        for j in range(len(params))
-    ]
-    firsts = [compiler.derivative(residual, along) or zero for along in slopes]
-    seconds = {}
-    if order == 2:
-        for j, k in combinations_with_replacement(range(len(params)), 2):
-            if (second := compiler.derivative(firsts[j], slopes[k])) is not None:
-                seconds[j, k] = second
-    return compiler.program([residual, *firsts, *seconds.values()]), tuple(seconds)
+def _second_order(model: Model, weighted: bool, turned: bool) -> _Formulas:
+    """With every second derivative that is not zero by the very form of the model."""
+    residual = _Residual(_Formulas(model, weighted, turned))
+    pairs = combinations_with_replacement(range(len(model.params)), 2)
+    bent = tuple(pair for pair in pairs if residual.second(*pair) is not None)
+    return _Formulas(model, weighted, turned, bent)
+
+
+@lru_cache(maxsize=128)
+def _compiled(formulas: _Formulas, limits: bool) -> Program:
+    residual = _Residual(formulas, limits)
+    zero = residual.compiler.value(sympy.S.Zero)
+    outputs = [residual.value, *residual.firsts, *starmap(residual.second, formulas.bent)]
+    return residual.compiler.program([zero if each is None else each for each in outputs])
 
 
 def _summed(task: _Task, rows: Rows, arithmetic: Arithmetic[Any]) -> list[arb]:
-    total = rows.reduce(partial(over_blocks, partial(_block_sums, task, arithmetic), add), add)
+    per_block = partial(_block_sums, task, _ways(arithmetic))
+    total = rows.reduce(partial(over_blocks, per_block, add), add)
     with working_precision(ARB_BITS):
         return from_ball(total)
 
 
-def _block_sums(task: _Task, arithmetic: Arithmetic[Any], block: Chunk) -> Ball:
+def _ways(arithmetic: Arithmetic[Any]) -> list[_Way]:
+    """How to enclose a row, and what to try in turn if it is out of reach."""
+    ways: list[_Way] = [(arithmetic, False)]
+    if isinstance(arithmetic, Uniform):
+        return ways + _ways(Doubles())
+    if isinstance(arithmetic, Doubles | Arbitrary):
+        ways.append((arithmetic, True))
+    return ways if isinstance(arithmetic, Arbitrary) else ways + _ways(Arbitrary())
+
+
+def _block_sums(task: _Task, ways: Sequence[_Way], block: Chunk) -> Ball:
+    (arithmetic, limits), *later = ways
     if not isinstance(arithmetic, Uniform | Doubles) and len(block) > _SLOW_BLOCK_ROWS:
         starts = range(0, len(block), _SLOW_BLOCK_ROWS)
         pieces = (block[start : start + _SLOW_BLOCK_ROWS] for start in starts)
-        return reduce(add, (_block_sums(task, arithmetic, piece) for piece in pieces))
-    if isinstance(arithmetic, Arbitrary):
-        with working_precision(ARB_BITS):
-            sums, reached = _attempt(task, arithmetic, block)
-    else:
-        sums, reached = _attempt(task, arithmetic, block)
+        return reduce(add, (_block_sums(task, ways, piece) for piece in pieces))
+    program = _compiled(task.formulas, limits)
+    with working_precision(ARB_BITS) if isinstance(arithmetic, Arbitrary) else nullcontext():
+        sums, reached = _attempt(task, program, arithmetic, block)
     if reached is None:
         return sums
-    if isinstance(arithmetic, Arbitrary):
-        row = columns_of(task.model, block)
+    if not later:
+        row = columns_of(task.formulas.model, block)
         raise NotSmoothError({name: row[name][reached.argmin()] for name in row})
-    # Only the rows out of this arithmetic's reach go on to a more careful one.
-    careful = Doubles() if isinstance(arithmetic, Uniform) else Arbitrary()
-    sums = _block_sums(task, careful, block[~reached])
-    return add(sums, _block_sums(task, arithmetic, block[reached])) if reached.any() else sums
+    sums = _block_sums(task, later, block[~reached])
+    return add(sums, _block_sums(task, ways, block[reached])) if reached.any() else sums
 
 
-def _attempt(task: _Task, arithmetic: Arithmetic[Any], block: Chunk) -> tuple[Ball, Any]:
+def _attempt(
+    task: _Task, program: Program, arithmetic: Arithmetic[Any], block: Chunk
+) -> tuple[Ball, Any]:
     """The sums, and None; or if some row is not finite, a mask of those that are."""
-    region = task.region
-    inputs = {name: arithmetic.given(each) for name, each in columns_of(task.model, block).items()}
-    for name, centre, radius in zip(task.model.params, region.centre, region.radius, strict=True):
+    model, region = task.formulas.model, task.region
+    inputs = {name: arithmetic.given(each) for name, each in columns_of(model, block).items()}
+    for name, centre, radius in zip(model.params, region.centre, region.radius, strict=True):
         inputs[name] = arithmetic.given(centre, radius)
     if region.directions is not None:
         for (k, j), entry in np.ndenumerate(region.directions):
             inputs[_direction(k, j)] = arithmetic.given(entry)
-    values = task.program.run(arithmetic, inputs)
+    values = program.run(arithmetic, inputs)
     sums = arithmetic.products(values, task.pairs, len(block))
     if DoubleDoubles().finite(sums).all():
         return sums, None

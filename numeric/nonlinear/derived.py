@@ -34,6 +34,17 @@ def intercept_of(model: Model) -> str | None:
     return None
 
 
+@lru_cache(maxsize=64)
+def origins_of(model: Model) -> tuple[int, ...]:
+    """The parameters from which a column is measured, as m is in (x − m)."""
+    columns, found = set(map(scalar, model.inputs)), set()
+    for total in model.prediction.atoms(sympy.Add):
+        terms = {term.as_coeff_Mul()[1] for term in total.args}
+        if terms & columns:
+            found |= terms
+    return tuple(k for k, name in enumerate(model.params) if scalar(name) in found)
+
+
 class Derived:
     """The derived cost and gradient, cut at their sums so that rows can come a block at a time."""
 
@@ -132,13 +143,3 @@ def derived_for(model: Model, loss: str, ridge: bool, weighted: bool) -> Derived
 
 def _lambdified(formulas: list[sympy.Expr], arguments: list[sympy.Symbol]) -> Callable[..., Any]:
     return vectorise_all([(formula, ()) for formula in formulas], arguments).function
-
-
-def mended(lines: list[Floats]) -> list[Floats]:
-    """With zero for each NaN on a row whose residual is finite.
-
-    The derivative of x**b is written x**b·log x, which is 0·∞ at x = 0, and a saturated sigmoid's
-    is ∞/∞. Both stand for zero. The certificate does not rely on this.
-    """
-    defined = np.isfinite(lines[0])
-    return [np.where(np.isnan(line) & defined, 0.0, line) for line in lines]

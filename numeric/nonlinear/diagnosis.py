@@ -1,10 +1,12 @@
 """Say why there is no certified fit, and what to do about it."""
 
 from collections.abc import Iterable, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
 from gradproof.derive.errors import InputError, NotCertifiedError
+from gradproof.numeric.balls.ball import TINY
 from gradproof.numeric.balls.doubles import Doubles
 from gradproof.numeric.descent import Path
 from gradproof.numeric.nonlinear import probes
@@ -12,10 +14,21 @@ from gradproof.numeric.nonlinear.derivatives import NotSmoothError, Region, encl
 from gradproof.numeric.nonlinear.derived import WEIGHT
 from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.rows import Floats
+from gradproof.numeric.solution import LOOSE_TOLERANCE
 
 Row = Mapping[str, float]
 
-_ANOTHER_START = "Give other values with --start (start={...}), or none, to have them searched for."
+_ANOTHER_START = "Try other values with --start (start={...})."
+# A column is far from zero when that distance is this many times its range.
+_FAR = 10
+
+
+class Trouble(NamedTuple):
+    cause: str
+    remedy: str
+
+    def error(self) -> NotCertifiedError:
+        return NotCertifiedError(f"{self.cause} {self.remedy}")
 
 
 def assignments(names: Iterable[str], values: Iterable[float]) -> str:
@@ -23,7 +36,7 @@ def assignments(names: Iterable[str], values: Iterable[float]) -> str:
 
 
 def undefined(landscape: Landscape, point: Floats, *, searched: bool) -> InputError:
-    row = _rough_row(landscape, point)
+    row = _rough_row(landscape, Region.at(point))
     trouble = "overflows" if row is None else f"is undefined {_on(row)}"
     if searched:
         return InputError(
@@ -32,78 +45,100 @@ def undefined(landscape: Landscape, point: Floats, *, searched: bool) -> InputEr
         )
     return InputError(
         f"At the start {assignments(landscape.model.params, point)}, the model or its derivative "
-        f"{trouble}. {_ANOTHER_START} If no start can help, remove such rows."
+        f"{trouble}. Give other values with --start (start={{...}}), or none, to have them "
+        "searched for. If no start can help, remove such rows."
     )
 
 
-def failure(landscape: Landscape, path: Path, kink: Row | None = None) -> NotCertifiedError:
-    """`kink` is a row on which the certificate could not enclose the derivatives."""
+def diagnose(landscape: Landscape, path: Path) -> Trouble:
+    """Why no minimum could be proved at the end of the path."""
     end, sample = landscape.at(path.end), landscape.sampled
     names = np.array(landscape.model.params)
-    place = assignments(names, end.point)
+    place, centring = assignments(names, end.point), _centring(landscape)
 
-    def running_off(which: probes.Mask) -> str:
-        return (
+    def running_off(which: probes.Mask) -> Trouble:
+        return Trouble(
             f"{_listed(names[which], 'is', 'are')} running off to infinity: the cost was still "
-            f"falling at {place}, so there may be no minimum. Use a simpler model, add data where "
-            "the curve bends, or hold the parameters in with --ridge (ridge=...)."
+            f"falling at {place}, so there may be no minimum.",
+            "Use a simpler model, add data where the curve bends, or hold the parameters in with "
+            f"--ridge (ridge=...).{centring}",
         )
 
-    def not_smooth(row: Row) -> str:
-        return (
-            f"The model is undefined, or has a kink, {_on(row)}, at or next to {place}. A proof "
-            "needs two derivatives on every row. Remove that row, or make the model smooth there."
+    def not_smooth(row: Row) -> Trouble:
+        return Trouble(
+            f"The model is undefined, or has a kink, {_on(row)}, at or next to {place}.",
+            "A proof needs two derivatives on every row. Remove that row, or make the model "
+            "smooth there.",
         )
 
-    def told_apart(which: probes.Mask, where: str) -> str:
-        return (
+    def told_apart(which: probes.Mask, where: str) -> Trouble:
+        return Trouble(
             f"The parameters {_listed(names[which], 'cannot', 'cannot')} be told apart {where}: a "
-            "change in one can be undone by the others. Replace one by a number, merge them, or "
-            "add data that separates them."
+            "change in one can be undone by the others.",
+            f"Replace one by a number, merge them, or add data that separates them.{centring}",
         )
 
-    if (row := _rough_row(sample, end.point)) is not None:
-        message = not_smooth(row)
-    elif (probes.tied(end) | probes.idle(end)).any() and (
-        which := probes.always_tied(sample)
-    ).any():
-        message = told_apart(which, "whatever their values")
-    elif probes.is_saddle(sample, end):
-        message = (
+    if (row := _rough_row(sample, Region.at(end.point))) is not None:
+        return not_smooth(row)
+    tied, idle = probes.tied(end), probes.idle(end)
+    if (tied | idle).any() and (which := probes.always_tied(sample)).any():
+        return told_apart(which, "whatever their values")
+    if (which := probes.out_of_range(end)).any() and centring:
+        return Trouble(
+            f"{_listed(names[which], 'is', 'are')} leaving the range of floating point at {place}.",
+            centring.lstrip(),
+        )
+    if probes.is_saddle(sample, end):
+        return Trouble(
             f"Descent stopped at a saddle point or a maximum, {place}: the gradient is zero, but "
-            f"the cost falls in some direction. {_ANOTHER_START}"
+            "the cost falls in some direction.",
+            _ANOTHER_START,
         )
-    elif (which := probes.escaping(sample, end.point)).any():
-        message = running_off(which)
-    elif (which := probes.idle(end)).any():
-        message = (
-            f"Descent stopped on a plateau at {place}: {_listed(names[which], 'has', 'have')} no "
-            f"effect on the predictions there. {_ANOTHER_START} If this is the best fit, the data "
-            "do not need that part of the model."
+    if (which := probes.escaping(sample, end.point)).any():
+        return running_off(which)
+    near = Region(end.point, LOOSE_TOLERANCE * end.scale + TINY, None)
+    if not (tied | idle).any() and (row := _rough_row(landscape, near)) is not None:
+        return not_smooth(row)
+    if idle.any():
+        return Trouble(
+            f"Descent stopped on a plateau at {place}: {_listed(names[idle], 'has', 'have')} no "
+            "effect on the predictions there.",
+            f"{_ANOTHER_START} If this is the best fit, the data do not need that part of the "
+            f"model.{centring}",
         )
-    elif kink is not None:
-        message = not_smooth(kink)
-    elif end.arrived:
-        message = (
+    if not end.arrived and (which := probes.still_growing(path)).any():
+        return running_off(which)
+    if tied.any():
+        return told_apart(tied, f"near {place}")
+    if end.arrived:
+        return Trouble(
             f"No minimum could be proved at {place}: the gradient cannot be shown to vanish there "
-            "with a positive definite Hessian. Centre the columns, or use fewer parameters."
+            "with a positive definite Hessian.",
+            f"Use fewer parameters.{centring}",
         )
-    elif (which := probes.still_growing(path)).any():
-        message = running_off(which)
-    elif (which := probes.tied(end)).any():
-        message = told_apart(which, f"near {place}")
-    else:
-        message = (
-            f"Descent stopped after {path.length:,} steps at {place}, which is not a minimum: "
-            f"the model may have a kink there, or be undefined beyond. {_ANOTHER_START}"
-        )
-    return NotCertifiedError(message)
+    return Trouble(
+        f"Descent stopped after {path.length:,} steps at {place}, which is not a minimum: the "
+        "model may have a kink there, or be undefined beyond.",
+        _ANOTHER_START + centring,
+    )
 
 
-def _rough_row(landscape: Landscape, point: Floats) -> Row | None:
-    """A row on which the model or a first derivative is undefined at the point."""
+def _centring(landscape: Landscape) -> str:
+    """Advice for years and timestamps, whose size hides their variation. It follows a sentence."""
+    for name, values in zip(landscape.model.inputs, landscape.survey.sample.columns, strict=True):
+        low, span = values.min(), np.ptp(values)
+        if 0 < _FAR * span < low:
+            return (
+                f" {name} is far from zero for its range: if the model does not yet measure it "
+                f"from a nearby origin, write ({name} - {low:.15g}) in its place."
+            )
+    return ""
+
+
+def _rough_row(landscape: Landscape, region: Region) -> Row | None:
+    """A row on which the model or a first derivative is undefined somewhere in the region."""
     try:
-        enclose_gradient(landscape, Region.at(point), Doubles())
+        enclose_gradient(landscape, region, Doubles())
     except NotSmoothError as error:
         return error.row
     return None

@@ -18,7 +18,7 @@ from gradproof.numeric.balls.compiler import Compiler
 from gradproof.numeric.balls.doubles import Doubles
 from gradproof.numeric.balls.program import Program
 from gradproof.numeric.nonlinear.landscape import Landscape
-from gradproof.numeric.nonlinear.waves import strongest_frequencies
+from gradproof.numeric.nonlinear.waves import has_beats, strongest_frequencies
 from gradproof.numeric.rows import Floats
 
 
@@ -49,6 +49,7 @@ class _Guesser:
         self._columns = dict(zip(landscape.model.inputs, sample.columns, strict=True))
         self._rows, self._all_rows, self._count = len(sample), landscape.survey.rows, count
         self.targets = landscape.derived.target(sample)
+        self._beats = has_beats(landscape.model)
         self._random = np.random.default_rng(0)
         self.values: dict[str, Floats] = {}
 
@@ -111,6 +112,8 @@ class _Guesser:
             rate = angle.diff(scalar(name))
             if rate != 0 and not self._varies(rate):
                 peaks = strongest_frequencies(times, self.targets, self._all_rows)
+                if self._beats and len(peaks) > 1:
+                    peaks = np.append(np.abs(peaks[0] + np.array([1, -1]) * peaks[1]) / 2, peaks)
                 rank = (len(peaks) * self._random.random(self._count) ** 2).astype(np.int64)
                 elsewhere = self._size(0.5, np.pi * len(np.unique(times))) / np.ptp(times)
                 self.aim(rate, self._either(peaks[rank], elsewhere, 0.5))

@@ -14,13 +14,13 @@ from gradproof.derive.losses import loss_named
 from gradproof.derive.model import Model
 from gradproof.numeric.balls import enclose
 from gradproof.numeric.balls.ball import column
+from gradproof.numeric.lambdify.mending import mended
 from gradproof.numeric.nonlinear.blocks import over_blocks
 from gradproof.numeric.nonlinear.derived import (
     Derived,
     columns_of,
     derived_for,
     intercept_of,
-    mended,
 )
 from gradproof.numeric.nonlinear.local import Local, column_norms, nonzero
 from gradproof.numeric.nonlinear.survey import Survey
@@ -160,10 +160,15 @@ def _totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
 
 def _precise_totals(recipe: _Recipe, point: Floats, block: Chunk) -> Floats:
     """A row with the totals of the summands, and one with what those lost to rounding."""
-    model = recipe[0]
+    model, derived = recipe[0], derived_for(*recipe)
     values = columns_of(model, block) | dict(zip(model.params, point, strict=True))
-    balls = enclose(derived_for(*recipe).summands, values, 106)
-    terms = [np.nan_to_num(np.concatenate(ball.parts)).tolist() for ball in balls]
+    balls = enclose(derived.summands, values, 106)
+    terms = []
+    # A row that passes through infinity has no ball, and keeps its value in float64.
+    for ball, rough in zip(balls, mended(derived.first_order(point, block))[1:], strict=True):
+        high, *lows = ball.parts
+        parts = np.concatenate([np.where(np.isnan(high), rough, high), *lows])
+        terms.append(np.where(np.isfinite(parts), parts, 0.0).tolist())
     leading = [math.fsum(each) for each in terms]
     lost = [math.fsum([*each, -total]) for each, total in zip(terms, leading, strict=True)]
     return np.array([leading, lost])

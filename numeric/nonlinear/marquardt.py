@@ -3,6 +3,7 @@
 import numpy as np
 
 from gradproof.numeric.descent import Path, descend
+from gradproof.numeric.nonlinear.derived import origins_of
 from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.nonlinear.local import EPSILON, Local, inverse_root, nonzero
 from gradproof.numeric.rows import Floats
@@ -105,6 +106,11 @@ class Marquardt:
 
     def _sizes(self, here: Local) -> Floats:
         sizes, linear = np.abs(here.point), list(self._landscape.derived.linear)
+        # The size of an origin says nothing: a peak in timestamps may be seconds wide.
+        spread = np.sqrt(self._landscape.survey.target.squares)
+        for k in origins_of(self._landscape.model):
+            if 0 < spread < sizes[k] * here.norms[k]:
+                sizes[k] = spread / here.norms[k]
         sizes[linear] = here.scale[linear]
         return sizes
 

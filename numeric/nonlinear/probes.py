@@ -19,6 +19,7 @@ Mask = NDArray[np.bool_]
 
 # Below this, a singular value or an effect on the predictions is taken for rounding.
 _NEGLIGIBLE = 1e-11
+_VAST = 1e140
 _RANDOM_POINTS, _STRIDES = 40, 120
 
 
@@ -67,6 +68,12 @@ def idle(local: Local) -> Mask:
     """The parameters that have no effect on the predictions."""
     effect = local.norms * nonzero(np.abs(local.point))
     return effect <= _NEGLIGIBLE * max(local.target_norm, local.residual_norm)
+
+
+def out_of_range(local: Local) -> Mask:
+    """The parameters whose squares, or whose derivatives' squares, floats can hardly hold."""
+    sizes = np.abs(local.point)
+    return (sizes > _VAST) | ((sizes > 0) & (sizes < 1 / _VAST))
 
 
 def is_saddle(sample: Landscape, end: Local) -> bool:

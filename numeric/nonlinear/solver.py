@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 
 import numpy as np
 
-from gradproof.derive.errors import InputError, NotCertifiedError
-from gradproof.numeric.descent import Path
-from gradproof.numeric.nonlinear import diagnosis
-from gradproof.numeric.nonlinear.certificate import Proof, prove
-from gradproof.numeric.nonlinear.derivatives import NotSmoothError
+from gradproof.derive.errors import InputError
 from gradproof.numeric.nonlinear.derived import intercept_of
+from gradproof.numeric.nonlinear.diagnosis import diagnose
 from gradproof.numeric.nonlinear.fixed_rate import FixedRate, Run
 from gradproof.numeric.nonlinear.landscape import Landscape
 from gradproof.numeric.nonlinear.local import EPSILON, Local, column_norms
 from gradproof.numeric.nonlinear.marquardt import Marquardt
-from gradproof.numeric.nonlinear.route import joined, minimise, polish
-from gradproof.numeric.nonlinear.starts import Search
+from gradproof.numeric.nonlinear.minimum import (
+    Minimum,
+    Notes,
+    find_minimum,
+    proved,
+    starting_point,
+    way_down,
+)
+from gradproof.numeric.nonlinear.route import minimise
 from gradproof.numeric.nonlinear.survey import survey_of
 from gradproof.numeric.problem import Problem, Settings
 from gradproof.numeric.rows import Floats
@@ -27,31 +30,25 @@ MAX_PARAMETERS = 60
 _LARGEST_TARGET = 1e130
 
 
-@dataclass(frozen=True)
-class _Minimum:
-    """A path, and the proof that there is a minimum at its end."""
-
-    path: Path
-    proof: Proof
-
-
 @np.errstate(all="ignore")
 def solve(problem: Problem, settings: Settings) -> Solution:
     """Raises unless the answer is certified, or `settings` asks for a number of steps."""
     given = settings.start or {}
     landscape = _landscape(problem, given)
-    start, notes = _start(landscape, given)
-    run = _descend(landscape, start, settings)
-    path, minimum = run.path, None
-    if settings.steps is None:
-        minimum = _proved(landscape, path, refine=settings.method == "preconditioned")
-        path = minimum.path
+    minimum: Minimum | None
+    if settings.method == "preconditioned" and settings.steps is None:
+        minimum, notes = find_minimum(landscape, given)
+        run = Run(minimum.path)
     else:
-        try:
-            minimum = _minimum_near(landscape, path.end)
-        except NotCertifiedError as error:
-            notes += (f"No bound is proved, as further descent finds no minimum. {error}",)
+        start, notes = starting_point(landscape, given)
+        run = _descend(landscape, start, settings)
+        if settings.steps is not None:
+            minimum, why_not = _minimum_beyond(landscape, run.path.end)
+            notes += why_not
+        elif (minimum := proved(landscape, run.path, refine=False)) is None:
+            raise diagnose(landscape, run.path).error()
 
+    path = run.path
     end = landscape.at(path.end)
     bounds = _bounds(landscape, end, minimum)
     enclosure = None if minimum is None else minimum.proof.enclosure
@@ -81,11 +78,8 @@ def judge(problem: Problem, params: Mapping[str, float]) -> Bounds:
     landscape = _landscape(problem, params)
     if missing := [name for name in landscape.model.params if name not in params]:
         raise InputError(f"No value was given for {', '.join(map(repr, missing))}. Add one.")
-    point, _ = _start(landscape, params)
-    try:
-        minimum = _minimum_near(landscape, point, precise=True)
-    except NotCertifiedError:
-        minimum = None
+    point, _ = starting_point(landscape, params)
+    minimum = proved(landscape, minimise(landscape, point), precise=True)
     return _bounds(landscape, landscape.at(point), minimum)
 
 
@@ -121,66 +115,32 @@ def _landscape(problem: Problem, given: Mapping[str, float]) -> Landscape:
     return landscape
 
 
-def _start(landscape: Landscape, given: Mapping[str, float]) -> tuple[Floats, tuple[str, ...]]:
-    names, sample = landscape.model.params, landscape.sampled
-    if len(given) == len(names):
-        start = np.array([given[name] for name in names], dtype=np.float64)
-        if sample.at(start).height == np.inf:
-            raise diagnosis.undefined(landscape, start, searched=False)
-        return start, ()
-    search = Search(landscape, given)
-    if (found := search.best()) is None:
-        raise diagnosis.undefined(landscape, search.guesses[0], searched=True)
-    return found, (f"Started from {diagnosis.assignments(names, found)}, found from the data.",)
-
-
 def _descend(landscape: Landscape, start: Floats, settings: Settings) -> Run:
+    """For a number of steps, or at a fixed rate."""
     if settings.method == "preconditioned" and settings.steps is not None:
-        return Run(
-            Marquardt(landscape, EPSILON, project=True).run(start, settings.steps, settle=False)
-        )
-    path = minimise(landscape, start)
+        rule = Marquardt(landscape, EPSILON, project=True)
+        return Run(rule.run(start, settings.steps, settle=False))
+    path = way_down(landscape, start)
     end = landscape.at(path.end)
-    if end.height == np.inf:
-        raise diagnosis.undefined(landscape, start, searched=False)
-    if settings.method == "preconditioned":
-        return Run(path)
     if not end.arrived and settings.steps is None:
-        raise diagnosis.failure(landscape, path)
+        raise diagnose(landscape, path).error()
     first = landscape.at(start)
     return FixedRate(landscape, settings, first, end if end.arrived else first).run()
 
 
-def _minimum_near(landscape: Landscape, point: Floats, *, precise: bool = False) -> _Minimum:
+def _minimum_beyond(landscape: Landscape, point: Floats) -> tuple[Minimum | None, Notes]:
+    """The minimum that further descent would reach, or the reason why there is none."""
     if landscape.at(point).height == np.inf:
-        raise NotCertifiedError("The parameters have left the model's domain, or overflowed.")
-    return _proved(landscape, minimise(landscape, point), refine=True, precise=precise)
+        reason = "The parameters have left the model's domain, or overflowed."
+    else:
+        path = minimise(landscape, point)
+        if (minimum := proved(landscape, path)) is not None:
+            return minimum, ()
+        reason = " ".join(diagnose(landscape, path))
+    return None, (f"No bound is proved, as further descent finds no minimum. {reason}",)
 
 
-def _proved(landscape: Landscape, path: Path, *, refine: bool, precise: bool = False) -> _Minimum:
-    """A certified minimum at the end of the path, which with `refine` may be taken further."""
-    end = landscape.at(path.end)
-    if end.newton is None or not (end.arrived or end.level):
-        raise diagnosis.failure(landscape, path)
-    basis = end.newton
-    kink = None
-    for refined in (False, True) if refine else (False,):
-        further = joined(path, polish(landscape, path.end, basis)) if refined else path
-        there = landscape.at(further.end)
-        if there.height == np.inf or not (refined or there.arrived):
-            continue
-        allowed = LOOSE_TOLERANCE * there.scale
-        try:
-            proof = prove(landscape, there.point, basis, allowed / 2, precise=precise)
-        except NotSmoothError as error:
-            kink = error.row
-            break
-        if proof is not None and (proof.enclosure.bound <= allowed).all():
-            return _Minimum(further, proof)
-    raise diagnosis.failure(landscape, path, kink)
-
-
-def _bounds(landscape: Landscape, where: Local, minimum: _Minimum | None) -> Bounds:
+def _bounds(landscape: Landscape, where: Local, minimum: Minimum | None) -> Bounds:
     bound, scale = np.full(len(where.point), np.inf), np.abs(where.point)
     if minimum is not None:
         enclosure = minimum.proof.enclosure
@@ -190,7 +150,7 @@ def _bounds(landscape: Landscape, where: Local, minimum: _Minimum | None) -> Bou
     return Bounds(landscape.model.params, where.point, bound, scale, certified, {}, local=True)
 
 
-def _spread(landscape: Landscape, end: Local, minimum: _Minimum | None) -> Spread:
+def _spread(landscape: Landscape, end: Local, minimum: Minimum | None) -> Spread:
     residual_norm, size = end.residual_norm, len(end.point)
     if minimum is not None and not landscape.problem.ridge:
         residual_norm = math.sqrt(minimum.proof.least_squares)

@@ -1,7 +1,7 @@
 """Find a start from the data: screen many guesses, and descend a little from the best few."""
 
 from collections.abc import Iterator, Mapping
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import numpy as np
 import sympy
@@ -62,17 +62,36 @@ class Search:
         return next((each for each in path.points if landscape.at(each).height <= rough), path.end)
 
     def _starts(self, trials: list[tuple[Local, Path]]) -> Iterator[Floats]:
-        ranked = self._ranked(self.guesses)
-        yield from self._spread_out(ranked, min(2 + 2 * len(self._guessed), _MOST_TRIALS))
+        varied = self._spread_out(self._ranked(self.guesses))
+        first = min(2 + 2 * len(self._guessed), _MOST_TRIALS)
+        yield from islice(varied, first)
         # In a sum of peaks or waves no guess is right about all of them, so each is guessed
         # afresh while the others are held at their best values so far.
         groups = self._groups()
         neighbours = [first + second for first, second in pairwise(groups)]
-        for group in groups + neighbours + groups if neighbours else ():
-            if trials:
-                mixed = np.tile(self._preferred(trials)[0].point, (len(self.guesses), 1))
-                mixed[:, group] = self.guesses[:, group]
-                yield from self._spread_out(self._ranked(mixed), 2)
+        if neighbours:
+            for group in groups + neighbours + groups:
+                yield from self._afresh(trials, group, mirrored=[])
+            # A step up is also a step down on a plinth, and a term may be wasted on that plinth.
+            for group in groups:
+                others = [k for k in self._guessed if k not in group]
+                yield from self._afresh(trials, group, mirrored=others)
+        # The fit is about to fail if the lowest is no minimum, so more trials are worth their time.
+        for start in islice(varied, 2 * first):
+            if trials and self._preferred(trials)[0].arrived:
+                return
+            yield start
+
+    def _afresh(
+        self, trials: list[tuple[Local, Path]], group: list[int], mirrored: list[int]
+    ) -> Iterator[Floats]:
+        """The best so far, with new guesses for `group`, and one of `mirrored` negated."""
+        if trials:
+            mixed = np.tile(self._preferred(trials)[0].point, (len(self.guesses), 1))
+            mixed[:, group] = self.guesses[:, group]
+            for turn, k in enumerate(mirrored):
+                mixed[turn :: len(mirrored), k] *= -1
+            yield from islice(self._spread_out(self._ranked(mixed)), 2)
 
     def _groups(self) -> list[list[int]]:
         """The guessed parameters of each term of the model."""
@@ -107,18 +126,17 @@ class Search:
         costs = np.vecdot(residuals, residuals) + np.vecdot(solved, pull)
         return np.where(np.isfinite(points).all(axis=1) & np.isfinite(costs), costs, np.inf)
 
-    def _spread_out(self, ranked: Floats, count: int) -> Iterator[Floats]:
-        """The best few, passing over any that is much like one already taken."""
+    def _spread_out(self, ranked: Floats) -> Iterator[Floats]:
+        """The best first, passing over any that is much like one already taken."""
         guessed = self._guessed
         pool = np.sort(self.guesses[:, guessed], axis=0)
         ranks = np.zeros((len(ranked), len(guessed)))
         for place, k in enumerate(guessed):
             ranks[:, place] = np.searchsorted(pool[:, place], ranked[:, k]) / len(pool)
-        for _ in range(count):
-            if len(ranked):
-                yield ranked[0]
-                apart = (np.abs(ranks - ranks[0]) > 0.1).any(axis=1)
-                ranked, ranks = ranked[apart], ranks[apart]
+        while len(ranked):
+            yield ranked[0]
+            apart = (np.abs(ranks - ranks[0]) > 0.1).any(axis=1)
+            ranked, ranks = ranked[apart], ranks[apart]
 
     def _preferred(self, trials: list[tuple[Local, Path]]) -> tuple[Local, Path]:
         """The lowest. Of those that differ only by a symmetry, the one with the plainest values."""

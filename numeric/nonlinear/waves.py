@@ -9,6 +9,9 @@ from gradproof.derive.symbols import scalar
 from gradproof.numeric.rows import Floats
 
 _PEAKS, _OVERSAMPLING, _MOST_BINS = 8, 8, 2**20
+# With fewer gaps than this, some fast wave would pass through the points by chance. The shortest
+# gap that counts is this many times shorter than the mean.
+_ENOUGH_GAPS, _FINEST = 20, 64
 
 
 def strongest_frequencies(times: Floats, values: Floats, rows: int) -> Floats:
@@ -16,13 +19,15 @@ def strongest_frequencies(times: Floats, values: Floats, rows: int) -> Floats:
 
     The times may be uneven, or a sample of a table that has `rows` rows.
     """
-    span, distinct = np.ptp(times), len(np.unique(times))
+    span, gaps = np.ptp(times), np.diff(np.unique(times))
     if not 0 < span < np.inf:
         return np.ones(1)
     shares = (times - times.min()) / span
     trend = np.polynomial.Polynomial.fit(shares, values, 1)
-    # Above Nyquist's frequency there are only aliases.
-    ticks = rows if distinct > 0.9 * len(times) else distinct
+    # Above Nyquist's frequency there are only aliases. For uneven times, short gaps set it.
+    ticks = rows if len(gaps) + 1 > 0.9 * len(times) else len(gaps) + 1
+    if len(gaps) >= _ENOUGH_GAPS:
+        ticks = max(ticks, 1 + round(min(span / np.quantile(gaps, 0.1), _FINEST * len(gaps))))
     bins = min(1 << (2 * _OVERSAMPLING * ticks).bit_length(), _MOST_BINS)
     places = np.rint(shares * (bins // _OVERSAMPLING)).astype(np.int64)
     power = np.abs(np.fft.rfft(np.bincount(places, values - trend(shares), bins)))
@@ -31,6 +36,14 @@ def strongest_frequencies(times: Floats, values: Floats, rows: int) -> Floats:
     strongest = peaks[np.argsort(-power[peaks])[:_PEAKS]] if len(peaks) else np.ones(1)
     frequencies: Floats = 2 * np.pi * strongest / (_OVERSAMPLING * span)
     return frequencies
+
+
+def has_beats(model: Model) -> bool:
+    """Whether waves are multiplied, so that the peaks lie at their sum and their difference."""
+    return any(
+        sum(isinstance(factor, TrigonometricFunction) for factor in product.args) > 1
+        for product in model.prediction.atoms(sympy.Mul)
+    )
 
 
 def half_turns(model: Model) -> dict[int, sympy.Expr]:

@@ -12,6 +12,7 @@ from gradproof.derive.model import Model
 from gradproof.derive.symbols import scalar
 from gradproof.numeric.balls import enclose
 from gradproof.numeric.lambdify import vectorise_all
+from gradproof.numeric.lambdify.mending import mended
 from gradproof.numeric.rows import Floats
 
 
@@ -37,6 +38,8 @@ def evaluate(
     with np.errstate(all="ignore"):
         columns = _compiled(model, None if by is None else tuple(by))(*values, *inputs.T)
     table = np.column_stack([np.broadcast_to(np.float64(c), len(inputs)) for c in columns])
+    if by is not None and np.isnan(table).any():
+        table = np.column_stack(mended([evaluate(model, params, inputs)[:, 0], *table.T])[1:])
     # max(), sign() and piecewise terms could otherwise hide a missing value.
     table[np.isnan(inputs).any(axis=1)] = np.nan
     return table

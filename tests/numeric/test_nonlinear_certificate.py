@@ -20,7 +20,7 @@ from gradproof.numeric.balls.arbitrary import Arbitrary
 from gradproof.numeric.balls.double_doubles import DoubleDoubles
 from gradproof.numeric.balls.doubles import Doubles
 from gradproof.numeric.balls.uniform import Uniform
-from gradproof.numeric.nonlinear import blocks, certificate, derived, judge, solve, solver
+from gradproof.numeric.nonlinear import blocks, certificate, derived, judge, solve
 from gradproof.numeric.nonlinear import derivatives as enclosures
 from gradproof.numeric.nonlinear.certificate import Rung, attempt
 from gradproof.numeric.nonlinear.derivatives import NotSmoothError, Region
@@ -37,9 +37,12 @@ MODELS = {
     "a*x/(b + x)": lambda x, a, b: a * x / (b + x),
     "a*x**b": lambda x, a, b: a * x**b,
     "a/(1 + (x/b)**c)": lambda x, a, b, c: a / (1 + (x / b) ** c),
+    "a/(1 + (b/x)**c)": lambda x, a, b, c: a / (1 + (b / x) ** c) if x else 0,
     "a*sin(0.1*pi*b*x + c)": lambda x, a, b, c: a * mpmath.sin(mpmath.pi * b * x / 10 + c),
     "a*atan(x - b) + log(c + x)": lambda x, a, b, c: a * mpmath.atan(x - b) + mpmath.log(c + x),
 }
+NO_LIMIT = """exp(a/x) exp(-a/x)/x exp(-a*x/x) exp(-a/x-log(x)) exp(-1/x+log(-a)) exp(-sqrt(-a)/x)
+1/log(-a/x) sin(a/x) exp(-a/sin(x)) 1/(-a/x)**a""".split()  # noqa: SIM905
 X = np.linspace(0, 6, 13)
 Y = 3 * np.exp(-0.7 * X) + 1 + np.random.default_rng(0).normal(0, 0.4, len(X))
 WEIGHTS = np.linspace(0.3, 5, len(X))
@@ -174,6 +177,41 @@ def test_the_model_must_be_smooth_throughout_the_box(arithmetic, text):
         )
 
 
+@pytest.mark.parametrize("arithmetic", [Uniform(), Arbitrary()], ids=kind)
+@pytest.mark.parametrize(
+    ("text", "value", "slope"),
+    [
+        ("a + exp(-a/(2*x))", 2, 1),
+        ("a + exp(a/(-x))", 2, 1),
+        ("a*atan(-a/x**2)/pi", -1, -0.5),
+        ("a*tanh(a/sqrt(x))", 2, 1),
+        ("a*erf(a + log(x))", -2, -1),
+        ("a + 1/(a + 1/x + 1/x**a)", 2, 1),
+        ("a + 1/log(abs(a/x))", 2, 1),
+        ("a/(1 + 10**(a - log10(x))) + a**2", 4, 4),
+        *((text, None, None) for text in NO_LIMIT),
+    ],
+)
+def test_a_row_that_passes_through_infinity_stands_for_its_limit(arithmetic, text, value, slope):
+    landscape, region = landscape_of(text, [0.0], [-3.0]), Region.at(np.array([2.0]))
+    if value is None:
+        with pytest.raises(NotSmoothError):
+            enclosures.enclose_gradient(landscape, region, arithmetic)
+    else:
+        squares, (gradient,) = enclosures.enclose_gradient(landscape, region, arithmetic)
+        assert squares.contains((value + 3) ** 2)
+        assert gradient.contains((value + 3) * slope)
+
+
+def test_a_limit_must_hold_throughout_the_box():
+    landscape, region = (
+        landscape_of("exp(-a/x)", [0.0], [1.0]),
+        Region(np.ones(1), np.ones(1), None),
+    )
+    with pytest.raises(NotSmoothError):
+        enclosures.enclose_hessian(landscape, region, Doubles())
+
+
 @pytest.mark.parametrize("rung", RUNGS, ids=kind)
 @pytest.mark.parametrize("text", ["a*b*x", "(a**2 - b**2)*x", "(a**2 + b**2)*x", "-a**4*x - b**2"])
 def test_a_zero_gradient_without_a_positive_definite_hessian_proves_nothing(rung, text):
@@ -291,7 +329,7 @@ def test_a_loose_proof_is_not_returned_as_a_fit(monkeypatch):
         proof = certificate.prove(*arguments, **options)
         return replace(proof, enclosure=replace(proof.enclosure, bound=np.array([0, 2e-8, 0])))
 
-    monkeypatch.setattr(solver, "prove", loosened)
+    monkeypatch.setattr("gradproof.numeric.nonlinear.minimum.prove", loosened)
     with pytest.raises(NotCertifiedError, match="No minimum could be proved"):
         solve(problem_of(DECAY, X, Y), Settings())
 

@@ -1,6 +1,7 @@
 """Nonlinear fits as users meet them: starts, methods, tables, statistics and failures."""
 
 import pickle
+import re
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -12,7 +13,9 @@ from nonlinear_oracle import problem_of
 from gradproof.derive.errors import DivergenceError, InputError, NotCertifiedError
 from gradproof.numeric import fit
 from gradproof.numeric.nonlinear import solve
+from gradproof.numeric.nonlinear.starts import Search
 from gradproof.numeric.problem import Settings
+from gradproof.numeric.result.predictor import evaluate
 from gradproof.numeric.rows import Chunk
 
 DECAY = "a*exp(-b*x) + c"
@@ -21,6 +24,7 @@ Y = 3 * np.exp(-0.5 * X) + 1 + np.random.default_rng(0).normal(0, 0.03, len(X))
 DATA = {"x": X, "y": Y}
 ONES = {"a": 1, "b": 1, "c": 1}
 HALVING = {"x": [0, 100, 200, 300, 400], "y": [16, 8, 4, 2, 1]}
+UNEVEN = np.random.default_rng(1).uniform(0, 1000, 60)
 DOSES = np.append(0, np.logspace(-9, -5, 12))
 
 
@@ -65,12 +69,17 @@ EVERYDAY = [
     ("a*log(x - b)", np.linspace(10, 30, 30), {"a": 2, "b": 9.5}),
     ("clip(a*x, -b, b)", np.linspace(-3, 3, 30), {"a": 2, "b": 3}),
     ("a + b*maximum(x - k, 0)", np.arange(31.0), {"a": 2, "b": 1, "k": 12.5}),
+    ("a/(1 + (k/x)**h)", DOSES, {"a": 100, "k": 1e-7, "h": 1.8}),
+    ("a/(1 + ((x - m)/g)**2)", 1.7e9 + np.arange(99.0), {"a": 1, "m": 1.7e9 + 40, "g": 2}),
+    ("a*sin(w*x + p)", UNEVEN, {"a": 3, "w": 0.6, "p": 1}),
+    ("a*sin(v*x)*cos(w*x)", np.linspace(0, 20, 200), {"a": 3, "v": 7, "w": 0.6}),
 ]
 
 
 @pytest.mark.parametrize(("model", "x", "true"), EVERYDAY, ids=[case[0] for case in EVERYDAY])
 def test_everyday_models_need_no_start(model, x, true):
-    exact = eval(model, vars(np) | true | {"x": x})
+    with np.errstate(divide="ignore"):
+        exact = eval(model, vars(np) | true | {"x": x})
     perfect = fit({"x": x, "y": exact}, model=model)
     assert perfect.certified
     for name, value in true.items():
@@ -82,10 +91,37 @@ def test_everyday_models_need_no_start(model, x, true):
     assert 2 * noisy.cost <= np.mean(noise**2)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_two_steps_are_both_found(seed):
+    x, model = np.linspace(0, 100, 150), "a/(1 + exp(-k*(x - m))) + b/(1 + exp(-h*(x - q)))"
+    noise = np.random.default_rng(seed).normal(0, 0.15, len(x))
+    y = 5 / (1 + np.exp((28 - x) / 2)) + 3 / (1 + np.exp((70 - x) / 3)) + noise
+    assert 2 * fit({"x": x, "y": y}, model=model).cost <= np.mean(noise**2)
+
+
 @pytest.mark.parametrize("start", [None, {"a": 3}, {"b": 0.02}, {"a": 1, "b": 0.1}])
 def test_a_start_may_be_partial(start):
     result = fit(HALVING, model="a*exp(-b*x)", start=start)
     assert result.params == pytest.approx({"a": 16, "b": np.log(2) / 100}, rel=1e-14)
+
+
+def test_a_dose_of_zero_has_slopes_for_its_interval():
+    data = {"x": DOSES, "y": 1 + DOSES / (1e-7 + DOSES) + Y[:13] / 10}
+    first, second = (
+        evaluate(result.model, result.params, np.zeros((1, 1)), "cakh")
+        for result in (fit(data, model=f"c + a/(1 + {odds})") for odds in ("(k/x)**h", "k**h/x**h"))
+    )
+    assert first.tolist() == second.tolist() == [[1, 0, 0, 0]]
+
+
+def test_the_derived_hessian_does_not_cancel_on_timestamps():
+    x, model = np.arange(20.0), "a/(1 + ((x - m)/g)**2)"
+    y = 1 / (1 + (x - 8) ** 2 / 4)
+    near, far = (
+        solve(problem_of(model, x + origin, y), Settings()).surface.hessian([2, origin + 7, 3])
+        for origin in (0, 1.7e9)
+    )
+    assert far == pytest.approx(near, rel=1e-9)
 
 
 def test_a_transformed_target():
@@ -209,10 +245,9 @@ def test_a_parameter_that_rests_on_a_few_rows_of_many():
 FAILURES = [
     ("a*b*x", Y, None, "a and b cannot be told apart"),
     ("a*exp(b - c*x)", Y, None, "a and b cannot be told apart"),
-    ("a*sin(b*x)", np.sin(X), {"a": 0, "b": 0}, "saddle"),
-    ("a*exp(-b*x) + c*exp(-d*x)", Y, dict.fromkeys("abcd", 1), "saddle"),
-    ("a*exp(-b*x)", Y, {"a": 1, "b": 1000}, "plateau"),
-    ("a*exp(-b*(x - 1))", Y, {"a": 1, "b": 200}, "plateau.* b has no effect"),
+    (DECAY, 0 * X, None, "plateau.* b has no effect"),
+    ("a*b*x", Y, {"a": 1, "b": 1}, "a and b cannot be told apart"),
+    ("a*sqrt(x - b)", np.sqrt(np.maximum(X - 2, 0)), None, "undefined.* x = 1,"),
     ("a*(1 - exp(-b*x))", 2 * X, None, "a is running off to infinity"),
     ("a*(1 - exp(-b*x))", 0 * X + 2, None, "b is running off to infinity"),
     (DECAY, 5 - X, None, "a and c are running off to infinity"),
@@ -226,6 +261,52 @@ FAILURES = [
 def test_each_failure_has_its_own_message(model, y, start, message):
     with pytest.raises(NotCertifiedError, match=message):
         fit({"x": X, "y": y}, model=model, start=start)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "start", "cause"),
+    [
+        ("a*sin(b*x)", {"x": X, "y": np.sin(X)}, {"a": 0, "b": 0}, "saddle"),
+        ("a*exp(-b*x) + c*exp(-d*x)", DATA, dict.fromkeys("abcd", 1), "saddle"),
+        ("a*exp(-b*x)", HALVING, {"a": 1, "b": 1}, "plateau.* b has no effect"),
+        ("a*exp(-b*x)", HALVING, {"b": 1000}, "plateau"),
+    ],
+)
+def test_a_start_that_leads_nowhere_gives_way_to_the_automatic_one(model, data, start, cause):
+    result = fit(data, model=model, start=start)
+    assert result.params == fit(data, model=model).params
+    assert re.search(f"given led to no minimum.*{cause}", " ".join(result.notes))
+    assert not fit(data, model=model, start=start, steps=5).certified
+    with pytest.raises(NotCertifiedError, match=f"{cause}.*--start"):
+        fit(data, model=model, start=start, method="plain")
+
+
+def test_a_start_does_not_give_way_to_a_higher_minimum(monkeypatch):
+    monkeypatch.setattr(Search, "best", lambda _: np.array([0.1, 1.3]))
+    data = {"x": X, "y": X}
+    assert fit(data, model="a*sin(b*x)").r_squared < 0
+    with pytest.raises(NotCertifiedError, match="running off"):
+        fit(data, model="a*sin(b*x)", start={"a": 100, "b": 0.01})
+
+
+def test_a_given_start_keeps_its_valley_but_a_far_deeper_one_is_named():
+    data, model = {"x": X, "y": np.sin(3 * X + 1)}, "a*sin(w*x + p)"
+    poor = fit(data, model=model, start={"a": 1, "w": 1, "p": 1})
+    assert poor.params["w"] < 2
+    assert re.search("not the best fit.*a = 1, w = 3, p = 1", " ".join(poor.notes))
+    data["y"] = data["y"] + np.random.default_rng(0).normal(0, 0.6, len(X))
+    noisy = fit(data, model=model, start={"a": 1, "w": 3, "p": 1})
+    assert noisy.r_squared < 0.8
+    assert "not the best" not in " ".join(noisy.notes)
+
+
+@pytest.mark.parametrize(("origin", "message"), [(2000, "range of floating point"), (1.7e9, "")])
+def test_a_column_far_from_zero_gets_a_remedy_that_works(origin, message):
+    data, moved = {"x": X + origin, "y": Y}, f"(x - {origin + 1:.0f})"
+    with pytest.raises(NotCertifiedError, match=f"{message}.*{re.escape(moved)}"):
+        fit(data, model=DECAY)
+    result = fit(data, model=f"a*exp(-b*{moved}) + c")
+    assert result.params["b"] == pytest.approx(fit(DATA, model=DECAY).params["b"], rel=1e-6)
 
 
 @pytest.mark.parametrize(
