@@ -78,7 +78,17 @@ class NormalEquations:
     @cached_property
     def scale(self) -> Expr:
         regression = self.derivation.objective.regression
-        return sympy.S.One if regression is None else regression.divisor / 2
+        if regression is not None:
+            return regression.divisor / 2
+        # A number, or a power of n, that every term of every derivative shares.
+        slopes = self.derivation.gradient.values()
+        shared = sympy.gcd_terms(sympy.Add(*(sympy.Dummy() * slope for slope in slopes)))
+        plain = [
+            factor
+            for factor in sympy.Mul.make_args(shared)
+            if factor.is_Rational or factor.as_base_exp()[0] == self.derivation.rows
+        ]
+        return 1 / abs(sympy.Mul(*plain) or sympy.S.One)
 
     @cached_property
     def matrix(self) -> list[list[Expr]]:
@@ -129,7 +139,8 @@ class NormalEquations:
             _determinant([[*row[:at], right, *row[at + 1 :]] for row, right in pairs])
             for at in range(len(pairs))
         ]
-        return [over(numerator, self.determinant) for numerator in numerators]
+        quotients = [over(numerator, self.determinant) for numerator in numerators]
+        return list(map(collected, quotients)) if self.determinant.is_Number else quotients
 
 
 def _determinant(matrix: list[list[Expr]]) -> Expr:

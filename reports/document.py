@@ -13,8 +13,8 @@ import sympy
 
 from gradproof.derive.printing import latex, latex_lines
 from gradproof.derive.printing import text as plain
+from gradproof.derive.printing.escapes import printable
 from gradproof.reports.figures.chart import Chart
-from gradproof.reports.wording import printable
 
 _LONGEST_LEFT = 30
 

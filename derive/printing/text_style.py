@@ -23,8 +23,21 @@ def columns(words: str) -> int:
     )
 
 
+def padded(words: str, width: int) -> str:
+    return words + " " * (width - columns(words))
+
+
+def shortened(words: str, width: int) -> str:
+    if columns(words) <= width:
+        return words
+    kept = words[:width]
+    while columns(kept) >= width:
+        kept = kept[:-1]
+    return kept + "…"
+
+
 def room_for(words: str) -> int:
-    """The same, on a terminal that may give an accent a column of its own."""
+    """`columns`, on a terminal that may give an accent a column of its own."""
     return max(len(words), columns(words))
 
 

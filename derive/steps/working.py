@@ -96,7 +96,9 @@ def _tidying(expr: Expr, source: Expr, cost: Named) -> Iterator[Move]:
 
 
 def _what_was_collected(before: Expr, after: Expr) -> str:
-    if before.has(sympy.Sum) and not after.has(sympy.Sum) and after != 0:
+    if after == 0:
+        return "Every term is zero."
+    if before.has(sympy.Sum) and not after.has(sympy.Sum):
         return "The terms of the sum are all the same."
     if _is_halved(before) and not _is_halved(after):
         return "Cancel the 2."

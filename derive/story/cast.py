@@ -19,6 +19,7 @@ _MOST_WORKED = 4
 _LARGEST_WORKED_HESSIAN = 8_000
 _LARGEST_HESSIAN = 150_000
 _LONGEST_DERIVATIVE = 300
+_MOST_TERMS = 30
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,11 @@ class Cast:
         parts = sum(1 for step in self.derivation.steps for _ in nodes(step.shown))
         return parts * len(self.objective.parameters)
 
-    @property
+    @cached_property
     def has_hessian(self) -> bool:
         """Whether it is small enough to be worked out unasked."""
+        if self.design is not None and len(self.objective.parameters) <= _MOST_TERMS:
+            return True  # It is printed as XᵀX, however many entries it has.
         longest = max(len(list(nodes(each.shown))) for each in self.derivation.workings)
         return self.hessian_size <= _LARGEST_HESSIAN and longest <= _LONGEST_DERIVATIVE
 
@@ -70,6 +73,11 @@ class Cast:
     @property
     def rate(self) -> sympy.Symbol:
         return self.letter("alpha", "eta", "gamma")
+
+    def eigenvalue(self, suffix: str = "") -> sympy.Symbol:
+        """One of the Hessian's. A suffix such as `_max` says which."""
+        stems = {name.partition("_")[0] for name in self.objective.names}
+        return scalar(unused(stems, "lambda", "mu", "nu", "xi") + suffix)
 
     @property
     def vector(self) -> sympy.Symbol:

@@ -36,9 +36,10 @@ def conditions_of(derivation: Derivation) -> tuple[Sentence, ...]:
     kinks = _distinct(each for each in switches(cost) if depends(each.expr, objective.symbols))
     sentences = []
     if domain:
-        sentences.append(say("The cost is defined only where {}.", _stated(domain, objective)))
+        template = "So that the cost is defined, assume that {}."
+        sentences.append(say(template, _stated(domain, objective)))
     if stricter:
-        template = "The formulas for its derivatives {} {}."
+        template = "The formulas for the derivatives {} {}."
         verb = "also need" if domain else "need"
         sentences.append(say(template, verb, _stated(stricter, objective)))
     if kinks:

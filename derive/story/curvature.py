@@ -39,10 +39,10 @@ from gradproof.derive.written import (
 )
 
 
-def hessian(cast: Cast, form: MatrixForm | None) -> Iterator[Section]:
+def hessian(cast: Cast, form: MatrixForm | None, *, convex: bool) -> Iterator[Section]:
     derivation, name = cast.derivation, cast.hessian
     if workings := cast.shown_hessian_workings:
-        steps = tuple(map(worked, workings))
+        steps = (*map(worked, workings), *_about_deltas(derivation))
         yield Section("hessian-steps", say("The second derivatives"), steps, detail=True)
     label = marked(cast.objective.cost, Mark.HESSIAN)
     kind = "is the second derivative" if cast.is_one_number else "holds the second derivatives"
@@ -62,13 +62,30 @@ def hessian(cast: Cast, form: MatrixForm | None) -> Iterator[Section]:
             for each in derivation.hessian_workings.values()
         ]
         blocks.append(Equations(tuple(results)))
+        blocks += [] if workings else _about_deltas(derivation)
     if cast.system is None:
         text = (
             "A point where the gradient is zero is a local minimum if {} is positive definite "
             "there. Whether this cost has other local minima is not examined."
         )
         blocks.append(paragraph(text, name))
+    elif not convex:
+        text = (
+            "A point where the gradient is zero is the one minimum if {} is positive definite. "
+            "Otherwise it may be a saddle or a maximum, and there may be no minimum at all."
+        )
+        blocks.append(paragraph(text, name))
     yield Section("hessian", say("The Hessian"), tuple(blocks))
+
+
+def _about_deltas(derivation: Derivation) -> list[Block]:
+    entries = sympy.Tuple(*(each.shown for each in derivation.hessian_workings.values()))
+    return [
+        paragraph(
+            "{} is 1 where {}, and otherwise 0.", delta, sympy.Eq(*delta.args, evaluate=False)
+        )
+        for delta in sorted(entries.atoms(sympy.KroneckerDelta), key=str)[:1]
+    ]
 
 
 def _checked(derivation: Derivation) -> bool:
@@ -122,7 +139,7 @@ def convexity(cast: Cast) -> Section | None:
     objective = cast.objective
     symbols = list(objective.symbols)
     squares = _squares(unfolded(objective.cost), symbols) if cast.system else None
-    if squares is None or squares.total == 0:
+    if squares is None or collected(squares.total) == 0:
         return None
     moves = list(zip(objective.parameters, cast.direction_entries, strict=True))
     names = {

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from sympy import Expr
 
+from gradproof.derive.objective import Regression
 from gradproof.derive.steps.step import same
 from gradproof.derive.steps.working import Working
 from gradproof.derive.story.cast import Cast
@@ -39,9 +40,15 @@ def gradient(cast: Cast) -> Section:
     lines = tuple(_result(cast, working) for working in cast.derivation.workings)
     blocks: list[Block] = [Equations(lines)]
     if cast.objective.regression is not None:
-        how = "what the parameter multiplies" if cast.design else "how fast the prediction changes"
-        blocks.append(paragraph("Each derivative adds up the errors, weighted by {}.", how))
+        blocks.append(_in_words(cast, cast.objective.regression))
     return Section("gradient", say("The gradient"), tuple(blocks))
+
+
+def _in_words(cast: Cast, regression: Regression) -> Block:
+    how = "what the parameter multiplies" if cast.design else "how fast the prediction changes"
+    rows = "" if regression.row_weights is None else " and by the row's own weight"
+    penalty = "" if regression.ridge is None else " The penalty adds a pull towards zero."
+    return paragraph("Each derivative adds up the errors, weighted by {}{}.{}", how, rows, penalty)
 
 
 def _result(cast: Cast, working: Working) -> Equation:
@@ -91,8 +98,6 @@ def _all_at_once(cast: Cast) -> list[Block]:
     late = Named(cast.letter("g", "d"), moved)
     drift = times(cast.rate, partial(cast.objective.cost, first, second), cast.partials[0])
     return [
-        paragraph(
-            "{} If {} moved first, {} would get another slope, {}:", rule, first, second, late
-        ),
+        paragraph("{} If {} moved first, the slope for {} would be {}:", rule, first, second, late),
         equations(identity(late, minus(cast.partials[1], drift))),
     ]

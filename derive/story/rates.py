@@ -6,7 +6,6 @@ from functools import cached_property
 import sympy
 from sympy import Expr
 
-from gradproof.derive.objective import unused
 from gradproof.derive.steps.step import same
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
@@ -20,7 +19,7 @@ from gradproof.derive.story.document import (
     say,
 )
 from gradproof.derive.story.proving import IDENTITY, claim, same_matrices, with_values
-from gradproof.derive.symbols import array, count, scalar
+from gradproof.derive.symbols import array, count
 from gradproof.derive.written import (
     Mark,
     Named,
@@ -56,20 +55,13 @@ class _Descent:
     def time(self) -> sympy.Symbol:
         return count(self.cast.objective.unused("t", "k", "p"))
 
-    @cached_property
-    def eigenvalue(self) -> sympy.Symbol:
-        names = self.cast.objective.names
-        return scalar(
-            unused({name.partition("_")[0] for name in names}, "lambda", "mu", "nu", "xi")
-        )
-
     @property
     def least(self) -> sympy.Symbol:
-        return scalar(f"{self.eigenvalue.name}_min")
+        return self.cast.eigenvalue("_min")
 
     @property
     def greatest(self) -> sympy.Symbol:
-        return scalar(f"{self.eigenvalue.name}_max")
+        return self.cast.eigenvalue("_max")
 
     @property
     def minimum(self) -> Expr:
@@ -157,14 +149,14 @@ class _Descent:
         ]
 
     def stability(self) -> list[Block]:
-        cast, factor = self.cast, self._factor(self.eigenvalue)
+        cast, factor = self.cast, self._factor(self.cast.eigenvalue())
         blocks: list[Block] = [
             paragraph(
                 "Along an eigenvector of {} with eigenvalue {}, each step multiplies the error by "
                 "{}. Descent converges from every start exactly when {} for all the eigenvalues, "
                 "which are positive, from {} to {}. The largest sets the limit:",
                 cast.hessian,
-                self.eigenvalue,
+                cast.eigenvalue(),
                 factor,
                 _is_small(factor),
                 self.least,

@@ -34,15 +34,17 @@ def solution(cast: Cast, form: MatrixForm | None) -> Section:
     if system is None:
         text = (
             "Setting the gradient to zero gives equations that are not linear in the parameters, "
-            "so no closed form is given. Descent finds a solution numerically."
+            "so no closed form is given. A minimum, if there is one, is sought by descent."
         )
         return Section("closed-form", title, (paragraph(text),))
     blocks = _normal_equations(cast, system) if len(cast.partials) <= MOST_BY_CRAMER else []
     if system.is_singular:
         text = (
             "Whatever the data, the equations do not determine every parameter, so there is no "
-            "closed form. Remove a parameter that repeats the work of the others."
+            "closed form."
         )
+        if cast.design is not None:
+            text += " Remove a parameter that repeats the work of the others."
         return Section("closed-form", title, (*blocks, paragraph(text)))
     if line := line_solution(cast.objective):
         blocks += _line(cast, system, line)
@@ -69,7 +71,9 @@ def _normal_equations(cast: Cast, system: NormalEquations) -> list[Block]:
         left = collected(plus(*terms), kept)
         proved = same(minus(left, right), times(system.scale, slope))
         lines.append(claim(left, right, proved, say("From {}.", _is_zero(slope))))
-    text = "Set each derivative to zero and split its sum. These are the normal equations."
+    text = "Set each derivative to zero, and gather the parameters on the left."
+    if objective.regression is not None:
+        text = "Set each derivative to zero and split its sum. These are the normal equations."
     return [paragraph(text), Equations(tuple(lines))]
 
 
@@ -104,13 +108,13 @@ def _line(cast: Cast, system: NormalEquations, line: LineSolution) -> list[Block
             line.intercept,
             intercept,
             checked and same(first, sympy.S.Zero),
-            say("Solve the equation of {}: the fit passes through the means.", line.intercept),
+            say("Solve the equation for {}: the fit passes through the means.", line.intercept),
         ),
         claim(
             balance,
             line.products,
             checked and same(minus(balance, line.products), times(system.scale, second)),
-            say("Put that into the equation of {}, and centre the sums.", line.slope),
+            say("Put that into the equation for {}, and centre the sums.", line.slope),
         ),
         claim(line.slope, line.slope_value, _solves(cast, values), say("Divide.")),
     )

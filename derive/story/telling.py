@@ -44,8 +44,9 @@ def _sections(cast: Cast) -> Iterator[Section]:
         yield Section("hessian", say("The Hessian"), (paragraph(text),))
         return
     yield solution(cast, form)
-    yield from hessian(cast, form)
-    if convex := convexity(cast):
+    convex = convexity(cast)
+    yield from hessian(cast, form, convex=convex is not None)
+    if convex is not None:
         yield convex
         if cast.system is not None and not cast.system.is_singular:
             yield rates(cast)

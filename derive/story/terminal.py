@@ -6,7 +6,7 @@ import sympy
 from sympy import Basic
 
 from gradproof.derive.printing import text, text_lines
-from gradproof.derive.printing.text_style import columns, room_for
+from gradproof.derive.printing.text_style import columns, padded, room_for
 from gradproof.derive.story.document import (
     Block,
     Check,
@@ -64,7 +64,7 @@ def _beside(head: str, lines: Sequence[str], indent: int) -> list[str]:
     """`head` in the indentation of the first line, or above it if there is no room."""
     if columns(head) > indent:
         return [head.rstrip(), *lines]
-    return [_padded(head, indent) + lines[0][indent:], *lines[1:]]
+    return [padded(head, indent) + lines[0][indent:], *lines[1:]]
 
 
 def _equation(line: Equation, room: int) -> list[str]:
@@ -98,14 +98,10 @@ def _grid(expr: Basic, width: int) -> list[str]:
     widths = [max(map(columns, column)) for column in zip(*cells, strict=True)]
     sides = ["⎡⎤", *["⎢⎥"] * (len(cells) - 2), "⎣⎦"]
     rows = [
-        f"{side[0]} {'   '.join(map(_padded, row, widths))} {side[1]}"
+        f"{side[0]} {'   '.join(map(padded, row, widths))} {side[1]}"
         for row, side in zip(cells, sides, strict=True)
     ]
     return rows if columns(rows[0]) <= width else []
-
-
-def _padded(words: str, width: int) -> str:
-    return words + " " * (width - columns(words))
 
 
 def _wrapped(sentence: Sentence, indent: int) -> list[str]:

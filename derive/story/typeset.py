@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.printing import latex, latex_lines
+from gradproof.derive.printing.escapes import portable
 from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import (
     Block,
@@ -18,7 +19,7 @@ from gradproof.derive.story.problem import definitions
 from gradproof.derive.story.proving import claim
 
 _PAGE_WIDTH = 56
-_NOTEBOOK_WIDTH = 80
+_NOTEBOOK_WIDTH = 64
 _MARKS = {Check.PROVED: r" \quad \checkmark", Check.UNCHECKED: r" \quad \text{(unchecked)}"}
 
 
@@ -50,8 +51,12 @@ def story_in_markdown(story: Story) -> str:
     return "\n\n".join([*parts, story.summary])
 
 
+def _in_dollars(formula: str) -> str:
+    return f"${portable(formula)}$"
+
+
 def _inline(sentence: Sentence) -> str:
-    return "".join(part if isinstance(part, str) else f"${latex(part)}$" for part in sentence)
+    return "".join(part if isinstance(part, str) else _in_dollars(latex(part)) for part in sentence)
 
 
 def _markdown(block: Block) -> Iterator[str]:
@@ -64,8 +69,13 @@ def _markdown(block: Block) -> Iterator[str]:
 
 
 def _displayed(lines: Iterable[Equation]) -> Iterator[str]:
+    """As inline maths: a notebook would centre each displayed line by itself, out of line."""
+    left = ""
     for line in lines:
         if line.reason:
             yield _inline(line.reason)
-        body = _aligned(line, _NOTEBOOK_WIDTH) + _MARKS.get(line.check, "")
-        yield f"$$\\begin{{aligned}} {body} \\end{{aligned}}$$"
+        left = left if line.left is None else latex(line.left)
+        room = rf"\phantom{{{left}}} " if line.left is None else ""
+        body = room + _aligned(line, _NOTEBOOK_WIDTH).replace("\n", " ")
+        mark = _MARKS.get(line.check, "")
+        yield _in_dollars(rf"\qquad \begin{{aligned}} {body}{mark} \end{{aligned}}")

@@ -4,19 +4,16 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import sympy
 
 from gradproof.derive.derivation import Derivation
-from gradproof.derive.model import Model
-from gradproof.derive.printing import textbook
+from gradproof.derive.printing.text_style import shortened
 from gradproof.derive.symbols import scalar
 from gradproof.derive.written import Digits, plus, replaced, times
 from gradproof.numeric.digits import FLOAT_DIGITS, rounded
 from gradproof.numeric.result import Fit
-from gradproof.numeric.result.predictor import evaluate
-from gradproof.numeric.rows import Floats
 from gradproof.numeric.tables.names import counted
-from gradproof.reports.content.study import response_of, slopes_of, straight_line
+from gradproof.reports.content.meaning import MEANT_DIGITS, meaning
+from gradproof.reports.content.study import slopes_of
 from gradproof.reports.document import (
     Block,
     Callout,
@@ -26,15 +23,14 @@ from gradproof.reports.document import (
     Section,
     Strong,
     Table,
-    Text,
     paragraph,
     say,
     text,
 )
-from gradproof.reports.wording import NAME_LENGTH, numeral, shortened
+from gradproof.reports.wording import NAME_LENGTH, numeral
 
 _TERMS_SHOWN = 30
-_USUAL_DIGITS, _MEANT_DIGITS = 6, 4
+_USUAL_DIGITS = 6
 _PROMINENT_WIDTH = 44
 
 
@@ -57,7 +53,7 @@ def _digits_needed(fit: Fit) -> int:
     sizes = np.abs(fit.bounds.values * fit.spread.term_std)
     largest = np.fmax.reduce(sizes, initial=abs(fit.intercept))
     lost = np.log10(largest * math.sqrt(fit.rows) / fit.spread.total_norm)
-    needed = _MEANT_DIGITS + math.ceil(lost) if np.isfinite(lost) and fit.certified else 0
+    needed = MEANT_DIGITS + math.ceil(lost) if np.isfinite(lost) and fit.certified else 0
     return min(max(needed, _USUAL_DIGITS), FLOAT_DIGITS)
 
 
@@ -85,62 +81,11 @@ def _coefficients(fit: Fit, derivation: Derivation) -> Table:
             text(name),
             text(numeral(value, digits)),
             *([text(numeral(errors[name], 3))] if errors else []),
-            _meaning(fit, derivation, name),
+            meaning(fit, derivation, name),
         ]
         for name, value in fit.params.items()
     ]
     return Table(list(map(text, header)), rows, "lrrp" if errors else "lrp")
-
-
-def _meaning(fit: Fit, derivation: Derivation, name: str) -> Text:
-    response, slopes = response_of(fit), slopes_of(fit)
-    if (line := straight_line(fit)) is not None:
-        if name == fit.intercept_name:
-            return say("The predicted {} where {} is 0.", response, line[1])
-        return _rate_of_change(fit, name, line[1])
-    if fit.model is None:
-        if name != fit.intercept_name:
-            return _rate_of_change(fit, name, name)
-        return say("The predicted {}{}.", response, " where every feature is 0" * bool(slopes))
-    if name == fit.intercept_name:
-        return say("Added to every predicted {}.", response)
-    if fit.local and fit.run is not None and fit.params[name]:
-        return _sensitivity(fit, fit.model, name, np.asarray(fit.run.sample.inputs))
-    assert derivation.prediction_gradient is not None
-    term: sympy.Expr = textbook(derivation.prediction_gradient[name])
-    if fit.local:
-        return say("The predicted {} changes at the rate {} per unit of {}.", response, term, name)
-    return say("What one unit of {} adds to the predicted {}.", term, response)
-
-
-def _sensitivity(fit: Fit, model: Model, name: str, inputs: Floats) -> Text:
-    """A nonlinear parameter has no one effect, so the range over the rows is given."""
-    nudged = fit.params | {name: 1.01 * fit.params[name]}
-    changes = evaluate(model, nudged, inputs)[:, 0] - fit.predict_encoded(inputs)
-    # What is a thousandth of the largest change reads better as none.
-    changes[np.abs(changes) < 1e-3 * np.abs(changes).max()] = 0
-    ends = dict.fromkeys(numeral(float(end), 2) for end in (changes.min(), changes.max()))
-    return say(
-        "Making it 1% larger changes the predicted {} by {}.", response_of(fit), " to ".join(ends)
-    )
-
-
-def _rate_of_change(fit: Fit, name: str, column: str) -> Text:
-    """Said for a round step of the column's own size: one more kilometre means little."""
-    spread = fit.by_name(fit.spread.term_std)[name]
-    step = 10.0 ** math.floor(math.log10(spread)) if 0 < spread < math.inf else 1.0
-    step = 1.0 if 0.1 <= step <= 10 else step
-    change = fit.params[name] * step
-    if change == 0:
-        return say("The predicted {} does not change with {}.", response_of(fit), column)
-    return say(
-        "When {} rises by {}, the predicted {} {} by {}.",
-        column,
-        f"{step:,.0f}" if 1 <= step < 1e10 else numeral(step),
-        response_of(fit),
-        "rises" if change > 0 else "falls",
-        numeral(abs(change), _MEANT_DIGITS),
-    )
 
 
 def _proven(fit: Fit) -> Callout:
@@ -160,10 +105,12 @@ def _proven(fit: Fit) -> Callout:
         "good",
         say(
             "{} Every parameter matches {} for these rows to at least that many digits, though "
-            "it is shown rounded here.{} This is a fact about the arithmetic, not statistical "
+            "it is shown rounded here.{}{} This is a fact about the arithmetic, not statistical "
             "certainty: other rows would give other values.",
             Strong(headline),
             goal,
+            " For one that is as good as zero, they count from a small size instead."
+            * bool(fit.against_floor),
             " A lower minimum elsewhere is not ruled out." * fit.local,
         ),
     )

@@ -3,14 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
+import sympy
 
+from gradproof.derive.printing import text as plain
+from gradproof.derive.printing.text_style import shortened
+from gradproof.derive.written import over
 from gradproof.reports.content.study import Study, method_of, straight_line
 from gradproof.reports.document import Block, Section, figure, paragraph, say, text
 from gradproof.reports.figures.chart import BLUE, ORANGE, PURPLE
 from gradproof.reports.figures.data_charts import evenly
 from gradproof.reports.figures.descent_charts import ContourMap, Trail, excess_chart, tangent_chart
 from gradproof.reports.figures.landscape import Landscape
-from gradproof.reports.wording import MINUS, numeral, shortened
+from gradproof.reports.wording import MINUS, numeral
 
 _STEPS_COMPARED = 3
 _STEPS_DIVERGING = 10
@@ -30,23 +34,36 @@ def descent_section(study: Study, landscape: Landscape, contours: ContourMap | N
         start = f"a point {landscape.head_start:.0%} of the way from {start} to the minimum"
     blocks = [
         paragraph(
-            r"Plain descent repeats one move: every parameter goes down its own derivative, times "
-            r"the learning rate $\alpha$. Each path below was run from {}, on this data, with the "
+            "Plain descent repeats one move: every parameter goes down its own derivative, times "
+            "the learning rate {}. Each path below was run from {}, on this data, with the "
             "gradient derived above.{}",
+            study.cast.rate,
             start,
             _units(study, landscape),
         ),
         *_shape(study, landscape, contours),
-        paragraph(
-            r"{} descent is stable for $0 < \alpha < 2/\lambda_{\max}$, which here is {}. "
-            r"($\lambda_{\max}$ is the Hessian's largest eigenvalue: the sharpest curvature.)",
-            "Near this local minimum," if study.fit.local else "On this cost,",
-            numeral(landscape.limit, 4),
-        ),
-        *_rates(landscape, contours),
-        *_order_of_updates(landscape, contours),
+        _stability(study, landscape),
+        *_rates(study, landscape, contours),
+        *_order_of_updates(study, landscape, contours),
     ]
     return Section(text("Watching the descent"), blocks)
+
+
+def _stability(study: Study, landscape: Landscape) -> Block:
+    sharpest = study.cast.eigenvalue("_max")
+    limit = numeral(landscape.limit, 4)
+    if landscape.rescaled:
+        limit += " in these units"
+        if 0 < (raw := replace(landscape, basis=np.eye(len(landscape.basis))).limit) < np.inf:
+            limit += f", and {numeral(raw, 4)} in the data's own"
+    return paragraph(
+        "{} descent is stable for rates below {}, where {} is the Hessian's largest eigenvalue: "
+        "the sharpest curvature. That limit is {}.",
+        "Near this local minimum," if study.fit.local else "On this cost,",
+        over(sympy.Integer(2), sharpest),
+        sharpest,
+        limit,
+    )
 
 
 def _labels(study: Study, landscape: Landscape) -> list[str]:
@@ -82,6 +99,7 @@ def _units(study: Study, landscape: Landscape) -> str:
         change = "each parameter is rescaled to give the cost the same curvature along all of them"
     else:
         change = "each term is shifted and scaled to a size near one"
+    change += ", with the penalty still on the original coefficients" * bool(fit.ridge)
     return (
         " In the data's own units the cost is a valley too narrow for any one rate to suit, so in "
         f"this section {change}. That changes the path, but not the fitted model."
@@ -102,11 +120,11 @@ def _shape(study: Study, landscape: Landscape, contours: ContourMap | None) -> l
     if contours is not None:
         history = study.run.solution.history
         own = landscape.points(history[evenly(len(history), _POINTS_OF_THE_FIT)])
-        plain = landscape.together(landscape.good_rate, landscape.steps)
+        steady = landscape.together(landscape.good_rate, landscape.steps)
         charts.append(
             contours.chart(
                 "Contours of the cost",
-                Trail(plain, f"plain, {_alpha(landscape.good_rate)}"),
+                Trail(steady, f"plain, {_alpha(study, landscape.good_rate)}"),
                 Trail(own, f"this fit ({fit.method})", PURPLE, dashed=True),
             )
         )
@@ -119,7 +137,7 @@ def _shape(study: Study, landscape: Landscape, contours: ContourMap | None) -> l
     return figure(charts, caption)
 
 
-def _rates(landscape: Landscape, contours: ContourMap | None) -> list[Block]:
+def _rates(study: Study, landscape: Landscape, contours: ContourMap | None) -> list[Block]:
     small, good = float(f"{landscape.good_rate / 40:.1g}"), landscape.good_rate
     large = float(f"{1.04 * landscape.limit:.3g}")
     runs = [("too small", small, BLUE), ("good", good, ORANGE), ("too large", large, PURPLE)]
@@ -130,18 +148,20 @@ def _rates(landscape: Landscape, contours: ContourMap | None) -> list[Block]:
         if contours is not None:
             drawn = points[: _STEPS_DIVERGING + 1] if rate == large else points
             trail = Trail(drawn, f"{len(drawn) - 1} steps", colour)
-            charts.append(contours.chart(f"{name.capitalize()}: {_alpha(rate)}", trail))
+            charts.append(contours.chart(f"{name.capitalize()}: {_alpha(study, rate)}", trail))
     return figure(
         [*charts, excess_chart(landscape, "The cost by step", *trails)],
         text(
-            f"Plain descent at three rates. At {_alpha(small)} it crawls. At {_alpha(good)} it "
-            f"closes in faster. At {_alpha(large)}, just past the limit, the steps overshoot, and "
-            "it cannot settle at the minimum."
+            f"Plain descent at three rates. At {_alpha(study, small)} it crawls. "
+            f"At {_alpha(study, good)} it closes in faster. At {_alpha(study, large)}, just past "
+            "the limit, the steps overshoot, and it cannot settle at the minimum."
         ),
     )
 
 
-def _order_of_updates(landscape: Landscape, contours: ContourMap | None) -> list[Block]:
+def _order_of_updates(
+    study: Study, landscape: Landscape, contours: ContourMap | None
+) -> list[Block]:
     if not 1 < len(landscape.start) <= _MOST_PARAMETERS_IN_TURN:
         return []
     rate = landscape.good_rate
@@ -163,10 +183,10 @@ def _order_of_updates(landscape: Landscape, contours: ContourMap | None) -> list
             "Gradient descent works out every derivative before it changes any parameter. Updating "
             "one at a time lets later derivatives see the new values. That is another method: it "
             "may well reach the same minimum, even sooner, so a right answer does not show that a "
-            f"loop is gradient descent. Both use {_alpha(rate)}."
+            f"loop is gradient descent. Both use {_alpha(study, rate)}."
         ),
     )
 
 
-def _alpha(rate: float) -> str:
-    return f"α\u00a0=\u00a0{numeral(rate)}"
+def _alpha(study: Study, rate: float) -> str:
+    return f"{plain(study.cast.rate)}\u00a0=\u00a0{numeral(rate)}"

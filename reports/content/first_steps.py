@@ -9,6 +9,7 @@ import sympy
 from sympy import Expr, Rational
 
 from gradproof.derive.derivation import Derivation
+from gradproof.derive.story.cast import Cast
 from gradproof.derive.written import negated, partial, plus, replaced, times
 from gradproof.numeric.descent import Plain, Vector, descend
 from gradproof.reports.content.exact import ABOUT, equals, is_short, outcome, rounded_off, shown
@@ -58,9 +59,9 @@ def first_steps(derivation: Derivation, x: list[Rational], y: list[Rational]) ->
         paragraph("Descent needs the derivatives above, with the table's numbers put in:"),
         Equations(derivatives),
         paragraph(
-            r"Start from zero, with the learning rate $\alpha$ = {}. Each step subtracts $\alpha$ "
-            "times the derivative, taken at the values from before the step.",
-            alpha,
+            "Start from zero, with the learning rate {}. Each step subtracts the rate times the "
+            "derivative, taken at the values from before the step.",
+            sympy.Eq(Cast(derivation).rate, alpha, evaluate=False),
         ),
         Equations(updates),
     ]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from gradproof.derive.printing.text_style import shortened
 from gradproof.derive.story.document import listed
 from gradproof.numeric.result import Fit
 from gradproof.numeric.tables.names import counted
@@ -17,7 +18,7 @@ from gradproof.reports.content.study import Study, derivation_of, response_of, s
 from gradproof.reports.content.symbols import symbol_key
 from gradproof.reports.document import Block, Document, Section, Text, paragraph, say, text
 from gradproof.reports.figures.landscape import survey
-from gradproof.reports.wording import NAME_LENGTH, shortened
+from gradproof.reports.wording import NAME_LENGTH
 
 _NAMES_IN_A_TITLE = 3
 _NO_DATA = paragraph(

@@ -1,5 +1,6 @@
 """Descent's answer beside the closed form, with the proven bounds."""
 
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -16,11 +17,12 @@ from gradproof.reports.wording import in_full, numeral, typeset
 _MOST_POINTS = 200
 _MOST_PASSES = 12
 _MOST_DIGITS = 48
+_NOISELESS = 4
 
 
 def proof_section(fit: Fit, study: Study | None = None) -> Section:
     how = (
-        "A nonlinear model has no closed form. Instead, an interval test looks for a small box "
+        "With no closed form to compare with, an interval test looks for a small box "
         "around these values that holds exactly one strict local minimum. Each error bound is the "
         "furthest that this local minimum can be from the value shown."
         if fit.local
@@ -64,10 +66,13 @@ def proof_section(fit: Fit, study: Study | None = None) -> Section:
 
 def _bounds(fit: Fit) -> Table:
     closed = None if fit.run is None or fit.local else fit.run.solution.minimiser
+    centres = [] if closed is None else closed.tolist()
     columns = {
         "Parameter": list(fit.params),
         "Descent": [in_full(value) for value in fit.params.values()],
-        "Closed form": [] if closed is None else [in_full(value) for value in closed.tolist()],
+        "Closed form": list(
+            map(_closed_form, centres, fit.params.values(), fit.error_bound.values())
+        ),
         "Error bound": [
             typeset(bound_as_printed(value, bound))
             for value, bound in zip(fit.params.values(), fit.error_bound.values(), strict=True)
@@ -77,6 +82,17 @@ def _bounds(fit: Fit) -> Table:
     shown = {header: cells for header, cells in columns.items() if cells}
     rows = [list(map(text, row)) for row in zip(*shown.values(), strict=True)]
     return Table(list(map(text, shown)), rows, "l" + "r" * (len(shown) - 1))
+
+
+def _closed_form(centre: float, value: float, bound: float) -> str:
+    """Without the digits that are only noise: those within the radius of its enclosure.
+
+    A bound is the distance from the value to the centre, plus that radius.
+    """
+    radius = bound - abs(value - centre)
+    if not _NOISELESS * math.ulp(centre) < radius < math.inf:
+        return in_full(centre)
+    return in_full(round(centre, -math.ceil(math.log10(2 * radius))))
 
 
 def _exact(fractions: dict[str, Fraction]) -> list[Block]:

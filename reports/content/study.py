@@ -9,6 +9,7 @@ import sympy
 from gradproof.derive.derivation import Derivation
 from gradproof.derive.least_squares import line_derivation, model_derivation, weights_derivation
 from gradproof.derive.printing import text as plain
+from gradproof.derive.story.cast import Cast
 from gradproof.derive.symbols import scalar
 from gradproof.numeric.lambdify import vectorise
 from gradproof.numeric.result import Fit, Run
@@ -72,6 +73,11 @@ class Study:
     fit: Fit
     run: Run
     derivation: Derivation
+
+    @cached_property
+    def cast(self) -> Cast:
+        """The derivation's letters for the rate and the eigenvalues, which are no parameter's."""
+        return Cast(self.derivation)
 
     @property
     def complete(self) -> bool:

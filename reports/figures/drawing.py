@@ -1,6 +1,7 @@
 """Draw charts with Matplotlib, the same way whatever the caller's settings are."""
 
 import io
+import re
 import threading
 import warnings
 from collections.abc import Iterator
@@ -14,10 +15,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties, findfont, fontManager, get_font
 
+from gradproof.derive.printing.escapes import printable
+from gradproof.derive.printing.text_style import columns
 from gradproof.reports.figures import chart as layout
 from gradproof.reports.figures.chart import Bars, Chart, Contours, Dots, Line, Mark
 from gradproof.reports.figures.ticks import ticks
-from gradproof.reports.wording import columns, printable
 
 Picture = Literal["svg", "pdf", "png"]
 
@@ -66,12 +68,19 @@ def draw(chart: Chart, kind: Picture) -> bytes:
         _legend(figure, axes)
         picture = io.BytesIO()
         figure.savefig(picture, format=kind, dpi=_PNG_DPI, metadata=_NO_DATES[kind])
-    if kind == "svg":
-        # The reader's machine may lack our font. Others are narrower, so nothing collides.
-        return picture.getvalue().replace(
-            f": '{FONT}'".encode(), f": '{FONT}', sans-serif".encode()
-        )
-    return picture.getvalue()
+    return _tidied(picture.getvalue().decode()).encode() if kind == "svg" else picture.getvalue()
+
+
+def _tidied(svg: str) -> str:
+    """Without the millionths of a point and the spacing that make up half of Matplotlib's SVG."""
+
+    def short(shape: re.Match[str]) -> str:
+        rounded = re.sub(r"(?<=\.\d\d)\d+", "", " ".join(shape[0].split()))
+        return rounded.replace(" L ", "L").replace(" z", "z")
+
+    svg = re.sub(r">\s+<", "><", re.sub(r"<(?:path|use) [^>]*>", short, svg))
+    # The reader's machine may lack our font. Others are narrower, so nothing collides.
+    return svg.replace(f": '{FONT}'", f": '{FONT}', sans-serif")
 
 
 def font_for(letter: str) -> str | None:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from matplotlib.ticker import MaxNLocator
 
+from gradproof.derive.printing.text_style import shortened
 from gradproof.reports.figures.chart import Axis
-from gradproof.reports.wording import MINUS, power_of_ten, shortened
+from gradproof.reports.wording import MINUS, power_of_ten
 
 _LABEL_LENGTH = 30
 _NAME_LENGTH = 18

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element, tostring
 
 from latex2mathml.converter import convert_to_element
 
-from gradproof.reports.maths.names import rewrite_text
+from gradproof.derive.printing.escapes import rewrite_text
 
 _THIN = "0.167em"
 _OPENING, _CLOSING = "([{", ")]}|‖"
@@ -44,6 +44,8 @@ def markup(formula: str, *, display: bool = False) -> str:
         if node.tag == "mrow":
             _space(node)
         elif node.tag in _SCRIPTED:
+            if "minsize" in node[0].attrib:
+                node[0] = _in_a_row(node[0])
             for operator in (inner for script in node[1:] for inner in script.iter("mo")):
                 operator.attrib.update(lspace="0", rspace="0")
         elif node.tag == "mover":
@@ -78,6 +80,13 @@ def _bracket_matrices(row: Element) -> None:
             matrix.extend(row[place - 1 : place + 2])
             matrix[0].set("form", "prefix")
             row[place - 1 : place + 2] = [matrix]
+
+
+def _in_a_row(bracket: Element) -> Element:
+    """Chromium keeps a bracket small under a script, unless it shares a row with an operand."""
+    row = Element("mrow")
+    row.extend([Element("mi"), bracket])
+    return row
 
 
 def _bold(letter: str) -> str:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from gradproof.derive.printing.escapes import portable
 from gradproof.reports.document import (
     Aside,
     Block,
@@ -25,31 +26,10 @@ from gradproof.reports.document import (
     text,
 )
 from gradproof.reports.figures.chart import Chart
-from gradproof.reports.maths.names import rewrite_text
 from gradproof.reports.render.output import PAGE_WIDTH, Output
 
 # MathJax pairs dollars even after a backslash has been removed, but never across elements.
 _ENTITIES = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "$": r"<span>\$</span>"}
-# Renderers disagree about escapes inside \text, so these are written outside it.
-_SYMBOLS = {
-    **{letter: "\\" + letter for letter in "_#$%&{}"},
-    "\\": r"\backslash ",
-    "<": r"{\lt}",
-    ">": r"{\gt}",
-    "|": r"\vert ",
-    "~": r"{\sim}",
-    "^": r"\hat{\ }",
-    "`": r"\grave{\ }",
-    "*": r"{\ast}",
-}
-# A bar would end a table's cell, an angle would start a tag, and GitHub forbids \operatorname.
-_RESPELLED = {
-    r"\|": r"\Vert ",
-    "|": r"\vert ",
-    "<": r"\lt ",
-    ">": r"\gt ",
-    r"\operatorname": r"\,\mathrm",
-}
 _MARKS = {True: r" \qquad \checkmark", False: r" \qquad \text{(not proved)}", None: ""}
 
 
@@ -118,7 +98,7 @@ class Markdown:
     def _inline(self, part: Inline, in_table: bool) -> str:
         match part:
             case Math(source):
-                return self.inline_maths(_portable(source))
+                return self.inline_maths(portable(source))
             case Strong(source):
                 return f"**{_escape(source.strip())}**"
             case Code(source):
@@ -139,7 +119,7 @@ class Markdown:
             broken = "".join(rf" \\ &\quad {other}" for other in others)
             mark = _MARKS[line.proved]
             yield self.display_maths(
-                _portable(
+                portable(
                     rf"\begin{{aligned}} {left} &{first}{broken}{mark} \end{{aligned}}"
                     if others
                     else f"{left} {first}{mark}"
@@ -162,14 +142,3 @@ def _escape(words: str) -> str:
 
 def _backticks(source: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", source))])
-
-
-def _portable(formula: str) -> str:
-    """The same formula, in spellings that GitHub, MathJax and KaTeX all read."""
-
-    def name(plain: str) -> str:
-        runs = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", plain)
-        return "{" + "".join(_SYMBOLS.get(run, rf"\text{{{run}}}") for run in runs if run) + "}"
-
-    respelled = "|".join(map(re.escape, _RESPELLED))
-    return re.sub(respelled, lambda m: _RESPELLED[m[0]], rewrite_text(formula, name)).strip()

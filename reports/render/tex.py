@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from importlib.resources import files
 
+from gradproof.derive.printing.escapes import rewrite_text
 from gradproof.reports.document import (
     Aside,
     Block,
@@ -24,7 +25,6 @@ from gradproof.reports.document import (
     Text,
     text,
 )
-from gradproof.reports.maths.names import rewrite_text
 from gradproof.reports.render.output import PAGE_WIDTH, Output
 from gradproof.reports.render.tex_letters import declarations, escape
 

@@ -139,7 +139,7 @@ def test_log_loss_ends_in_the_short_form(options):
         ({"cost": HUBER, "where": "r = a + b*x - y"}, "|a + b xᵢ − yᵢ| = δ"),
         ({"cost": "sqrt(mean((a + b*x - y)^2))"}, "(a + b xᵢ − yᵢ)² > 0"),
         ({"model": "a + b*max(x - k, 0)"}, "kink where xᵢ = k"),
-        ({"model": "a*x^b"}, "defined only where xᵢ > 0 for every i"),
+        ({"model": "a*x^b"}, "assume that xᵢ > 0 for every i"),
         ({"model": "a*x/(b + x)"}, "b + xᵢ ≠ 0"),
     ],
 )

@@ -7,6 +7,7 @@ from gradproof.cli.main import run
 from gradproof.derive import derive
 from gradproof.derive.steps import rules
 from gradproof.derive.story import rates
+from gradproof.derive.story.cast import Cast
 from gradproof.derive.story.document import Check
 from gradproof.derive.story.matrices import MatrixForm
 from gradproof.derive.written import plus, times
@@ -166,3 +167,32 @@ def test_the_command_exits_undecided_when_a_step_is_unchecked(monkeypatch, capsy
 def test_the_command_refuses_bad_input(capsys):
     assert run(["derive", "--model", "a*foo(x)"]) == 2
     assert "^" in capsys.readouterr().err
+
+
+def test_a_notebook_gets_names_that_mathjax_can_read():
+    notebook = derive("price = a + b*floor_area", params="a,b")._repr_markdown_()
+    assert r"\text{floor}\_\text{area}" in notebook
+
+
+@pytest.mark.parametrize("cost", ["a^2 - b^2", "-sum((a*x_i - y_i)^2)", "sum(a*x_i)"])
+def test_a_zero_gradient_is_not_passed_off_as_a_minimum(cost):
+    story = " ".join(str(derive(cost=cost)).split())
+    assert "may be a saddle or a maximum" in story
+    assert "Remove a parameter" not in story
+
+
+@pytest.mark.parametrize("scale", ["", "1/n *", "3/(2*n) *"])
+def test_the_equations_of_a_typed_cost_lose_their_common_factor(scale):
+    derivation = derive(cost=f"{scale} sum((y - a - b*x)^2)")
+    assert "  n a + b Σᵢ₌₁ⁿ xᵢ = Σᵢ₌₁ⁿ yᵢ  " in str(derivation)
+    assert derivation.story.checked
+
+
+def test_the_words_cover_the_penalty_the_row_weights_and_the_delta():
+    story = " ".join(str(derive(weights="p", ridge=True, sample_weight=True)).split())
+    assert "and by the row's own weight. The penalty adds a pull towards zero." in story
+    assert story.count("δₖₗ is 1 where k = l") == 1
+
+
+def test_a_long_linear_model_keeps_its_hessian():
+    assert Cast(derive(" + ".join(f"a{k}*x{k}" for k in range(1, 25)))).has_hessian

@@ -171,3 +171,45 @@ def test_ticks_are_short_and_distinct(low, high):
     texts = ticks(Axis("x", low, high)).texts
     assert len(set(texts)) == len(texts) >= 2
     assert all(len(text) <= 7 and not re.fullmatch("−[0.]+", text) for text in texts)
+
+
+def test_a_meaning_suits_the_kind_of_its_column():
+    towns = ["Ayr", "Bath", "Cork"] * 4
+    extra = np.tile([0, 5, -2], 4)
+    report = words(fit({"town": towns, "y": 10.0 + extra}, "y", features=["town"]))
+    assert "Where town is Bath, the predicted y is 5 higher than for Ayr." in report
+    assert "Where town is Cork, the predicted y is 2 lower than for Ayr." in report
+
+    days = np.datetime64("2020-01-01") + np.arange(12)
+    report = words(fit({"day": days, "y": 2.0 * np.arange(12)}, "y", features=["day"]))
+    assert "When day rises by 1 day, the predicted y rises by 2." in report
+    assert "where day is 1970-01-01" in report
+
+    flag = 1.0 * (np.arange(400) == 0)
+    assert "When flag rises by 1, " in words(fit({"flag": flag, "y": 3 * flag + 1}, "y"))
+
+
+def test_a_power_of_a_column_is_not_called_an_effect():
+    report = words(fit({"x": X, "y": X**2 + NOISE}, "y", model="a + b*x + c*x^2"))
+    assert report.count("not an effect by itself") == 2
+
+
+def test_the_closed_form_is_shown_without_its_noise():
+    report = words(fit(FIVE_POINTS, "y", method="plain", learning_rate=0.01, steps=20))
+    assert re.search(r"\| intercept \| 0\.3225\d+ \| 2\.4 \| 2\.1 \| 0 \|", report)
+    assert "| intercept | 0 | 0 | " in words(fit({"x": [1, 2, 3], "y": [1, 2, 3]}, "y"))
+
+
+def test_the_rate_and_the_eigenvalue_give_way_to_parameters():
+    report = words(fit(FIVE_POINTS, "y", model="alpha + lambda*x"))
+    watching = report[report.index("## Watching") : report.index("## Descent beside")]
+    assert "η = 0.14" in watching
+    assert r"\mu_{\max}" in watching
+    assert not re.search("α|alpha|lambda", watching)
+
+
+def test_a_rescaled_picture_also_gives_the_limit_for_the_raw_columns():
+    design = np.column_stack([np.ones(12), 100 * X])
+    limit = 2 / np.linalg.eigvalsh(design.T @ design / 12)[-1]
+    report = words(fit({"x": 100 * X, "y": 1 + X + NOISE}, "y"))
+    assert f"and {limit * 1e5:.4g} × 10⁻⁵ in the data's own" in report

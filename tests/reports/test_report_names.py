@@ -9,12 +9,12 @@ from markdown_it import MarkdownIt
 from report_support import HOSTILE, Page, compile_tex, hostile_fit, run_notebook
 
 from gradproof.derive.printing import latex
+from gradproof.derive.printing.escapes import printable
 from gradproof.derive.symbols import scalar
 from gradproof.numeric import fit
 from gradproof.reports import write_report
 from gradproof.reports.maths.mathml import markup
 from gradproof.reports.maths.typst_maths import quoted
-from gradproof.reports.wording import printable
 
 QUOTABLE = [name for name in HOSTILE if "`" not in name]
 

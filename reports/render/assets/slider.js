@@ -73,7 +73,7 @@ function update() {
     (rate > problem.limit ? " This rate is past the stable limit." : "");
   outcome.dataset.params = JSON.stringify(params);
   outcome.dataset.cost = costs.at(-1);
-  document.getElementById("rate-value").textContent = `α = ${numeral(rate)}`;
+  document.getElementById("rate-value").textContent = numeral(rate);
 }
 
 document.getElementById("rate").addEventListener("input", update);

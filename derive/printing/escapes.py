@@ -1,0 +1,66 @@
+"""Users' names as text and inside formulas. Each format needs them escaped in its own way."""
+
+import re
+from collections.abc import Callable
+
+_WORDS = {
+    r"\textbackslash{}": "\\",
+    r"\textasciitilde{}": "~",
+    r"\textasciicircum{}": "^",
+}
+_ESCAPE = "|".join([*map(re.escape, _WORDS), r"\\[_#$%&{}]"])
+_TEXT = re.compile(rf"\\text\{{((?:{_ESCAPE}|[^\\{{}}])*)\}}")
+# Renderers disagree about escapes inside \text, so these are written outside it.
+_SYMBOLS = {
+    **{letter: "\\" + letter for letter in "_#$%&{}"},
+    "\\": r"\backslash ",
+    "<": r"{\lt}",
+    ">": r"{\gt}",
+    "|": r"\vert ",
+    "~": r"{\sim}",
+    "^": r"\hat{\ }",
+    "`": r"\grave{\ }",
+    "*": r"{\ast}",
+}
+# A bar would end a table's cell, an angle would start a tag, and GitHub forbids \operatorname.
+_RESPELLED = {
+    r"\|": r"\Vert ",
+    "|": r"\vert ",
+    "<": r"\lt ",
+    ">": r"\gt ",
+    r"\operatorname": r"\,\mathrm",
+}
+# Joiners and the no-break space are invisible, but part of good spelling.
+_INVISIBLE = "\u200c\u200d\u00a0"
+
+
+def printable(words: str) -> str:
+    """Control characters would break a format or reorder the page, so they are spelled out."""
+    return "".join(
+        letter
+        if letter.isprintable() or letter in _INVISIBLE
+        else " "
+        if letter.isspace()
+        else letter.encode("unicode_escape").decode()
+        for letter in words
+    )
+
+
+def rewrite_text(formula: str, rewrite: Callable[[str], str]) -> str:
+    r"""Replace each `\text{...}` by what `rewrite` makes of the plain words in it."""
+
+    def plain(escaped: str) -> str:
+        return printable(re.sub(_ESCAPE, lambda found: _WORDS.get(found[0], found[0][1]), escaped))
+
+    return _TEXT.sub(lambda found: rewrite(plain(found[1])), formula)
+
+
+def portable(formula: str) -> str:
+    """The same formula, in spellings that GitHub, MathJax and KaTeX all read."""
+
+    def name(plain: str) -> str:
+        runs = re.split(f"([{re.escape(''.join(_SYMBOLS))}])", plain)
+        return "{" + "".join(_SYMBOLS.get(run, rf"\text{{{run}}}") for run in runs if run) + "}"
+
+    respelled = "|".join(map(re.escape, _RESPELLED))
+    return re.sub(respelled, lambda m: _RESPELLED[m[0]], rewrite_text(formula, name)).strip()
