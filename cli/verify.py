@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import shutil
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from gradproof.cli.options import add_json, add_report, check_outputs, check_rep
 from gradproof.cli.output import Exit, notice, show, show_json
 from gradproof.cli.table_options import add_cell_options, cell_keywords
 
+_WITHOUT_A_TERMINAL = (1000, 24)
 _EXITS = {"proved": Exit.PROVED, "refuted": Exit.FAILED, "undecided": Exit.UNDECIDED}
 
 
@@ -93,7 +95,7 @@ def _mark(options: argparse.Namespace) -> Exit:
         show(marks.to_csv().removesuffix("\n"))
         notice(marks.summary())
     else:
-        show(listing(marks))
+        show(listing(marks, shutil.get_terminal_size(_WITHOUT_A_TERMINAL).columns))
     if suffix == ".csv":
         # Without the byte order mark, Excel would garble every Σ.
         notice(f"Wrote {write_atomically(options.output, marks.to_csv().encode('utf-8-sig'))}")

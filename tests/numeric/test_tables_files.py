@@ -471,10 +471,12 @@ def test_cells_are_text_as_typed(text):
     assert [row[cells.index("claim")] for row in cells.rows] == ['max(a, b) | "c"', "NA"]
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [("who,answer\nA,b\n", "no column named 'claim'"), ("claim,who\nf(a, b),A\n", "Line 2")],
-)
-def test_cells_that_cannot_be_trusted_are_refused(text, message):
-    with pytest.raises(InputError, match=message):
-        read_cells(io.StringIO(text))
+def test_cells_need_their_column():
+    with pytest.raises(InputError, match="no column named 'claim'"):
+        read_cells(io.StringIO("who,answer\nA,b\n"))
+
+
+def test_a_row_with_too_many_cells_is_kept_and_flagged():
+    cells = read_cells(io.StringIO("claim,who\nf(a,b),A\ng,B\n"))
+    assert cells.rows == [("f(a,b)", "A"), ("g", "B")]
+    assert list(cells.faults) == [2]

@@ -5,7 +5,9 @@ import json
 import pytest
 
 from gradproof.derive import InputError
+from gradproof.derive.printing.text_style import columns
 from gradproof.verify import verify_batch
+from gradproof.verify.batch.listing import listing
 
 RIGHT = "1/T * sum((a1 + a2*x_i - y_i)*x_i)"
 CLASS = [
@@ -92,3 +94,29 @@ def test_a_row_may_set_its_own_question(tmp_path):
 def test_a_fault_in_the_file_or_the_question_stops_the_marking(tmp_path, rows, cost, message):
     with pytest.raises(InputError, match=message):
         verify_batch(saved(tmp_path, rows), cost=cost, wrt="a2")
+
+
+def test_an_unquoted_comma_spoils_only_its_own_row(tmp_path):
+    path = tmp_path / "answers.csv"
+    path.write_text(f"claim,student\nmax(a1,x),s1\n{RIGHT},s2\n")
+    first, second = verify_batch(path, wrt="a2").answers
+    assert (first.status, first.cells) == ("unreadable", ("max(a1,x)", "s1"))
+    assert second.status == "proved"
+
+
+def test_a_parameter_that_is_not_in_the_cost_is_no_students_fault(tmp_path):
+    with pytest.raises(InputError, match="q is not in the cost"):
+        verify_batch(saved(tmp_path, CLASS), wrt="q")
+
+
+def test_the_listing_fits_the_terminal_and_lines_up(tmp_path):
+    rows = [
+        ("student", "address", "claim"),
+        ("李雷", "a" * 30, RIGHT),
+        ("s2", "b" * 30, "2*" + RIGHT),
+    ]
+    marks = verify_batch(saved(tmp_path, rows), wrt="a2")
+    lines = listing(marks, 60).splitlines()
+    assert max(map(columns, lines)) <= 60
+    assert columns(lines[1].partition("proved")[0]) == lines[2].index("refuted")
+    assert "a" * 30 in listing(marks, 200)

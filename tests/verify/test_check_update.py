@@ -141,3 +141,10 @@ def test_a_step_lost_in_rounding_is_undecided():
 def test_a_bad_rate_is_refused(rate):
     with pytest.raises(InputError, match="learning_rate"):
         check_update(in_place, gradient, ZERO, rate)
+
+
+def test_an_update_that_forgets_to_return_is_told_so():
+    def update(x):
+        x = x - 0.1 * x
+
+    assert "Return the new point" in check_update(update, lambda x: x, [1, 2], 0.1).explanation

@@ -1,29 +1,58 @@
 """A class's marks as a table for the terminal."""
 
-from textwrap import indent
+from collections.abc import Iterator
+from textwrap import wrap
 
+from gradproof.derive.printing.text_style import columns, padded, shortened
+from gradproof.numeric.tables.names import locate
 from gradproof.verify.batch.marking import Marks
 
-_WIDEST_CELL = 40
+_WIDEST_CELL, _NARROWEST_CUT = 40, 8
+_GAP = "  "
 
 
-def listing(marks: Marks) -> str:
+def listing(marks: Marks, width: int) -> str:
     """A line for each answer, with what is wrong beneath it, and then the summary."""
-    rows = [["line", *marks.columns, "status", "mistake"]] + [
+    table = [["line", *marks.columns, "status", "mistake"]] + [
         [str(answer.line), *answer.cells, answer.status, answer.verdict.mistake or ""]
         for answer in marks.answers
     ]
-    rows = [[_shortened(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    header, *entries = ("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    table = [[" ".join(cell.split()) for cell in row] for row in table]
+    shown = _widths(table, locate("claim", table[0]), width)
+    rows, widths = ([row[at] for at in shown] for row in table), list(shown.values())
+    header, *entries = (
+        _GAP.join(map(padded, map(shortened, row, widths), widths)).rstrip() for row in rows
+    )
     lines = [header]
     for entry, answer in zip(entries, marks.answers, strict=True):
         lines.append(entry)
         if not answer.verdict.ok:
-            lines.append(indent(answer.verdict.explanation, " " * (widths[0] + 2)))
+            lines += _beneath(answer.verdict.explanation, " " * widths[0] + _GAP, width)
     return "\n".join([*lines, "", marks.summary()])
 
 
-def _shortened(cell: str) -> str:
-    line = " ".join(cell.split())
-    return line if len(line) <= _WIDEST_CELL else line[: _WIDEST_CELL - 1] + "…"
+def _widths(table: list[list[str]], claim: int | None, width: int) -> dict[int, int]:
+    """By column. To fit, those that say least are dropped, and then the widest is cut."""
+    widths = {
+        at: min(max(map(columns, column)), _WIDEST_CELL)
+        for at, column in enumerate(zip(*table, strict=True))
+    }
+    own = list(widths)[1:-2]
+    # The first is most likely the student.
+    spare = [at for at in own[1:] if at != claim]
+    while sum(widths.values()) + len(_GAP) * (len(widths) - 1) > width:
+        if spare:
+            own.remove(spare[-1])
+            del widths[spare.pop()]
+        elif widths[widest := max(own, key=widths.__getitem__)] > _NARROWEST_CUT:
+            widths[widest] -= 1
+        else:
+            break
+    return widths
+
+
+def _beneath(explanation: str, indent: str, width: int) -> Iterator[str]:
+    """Only the first line is prose. Any others quote the answer, above a caret."""
+    prose, *quoted = explanation.split("\n")
+    yield from wrap(prose, width, initial_indent=indent, subsequent_indent=indent)
+    yield from (indent + line for line in quoted)

@@ -10,6 +10,7 @@ from gradproof.derive.errors import GradproofError, InputError
 from gradproof.derive.reading import read_cost
 from gradproof.numeric.files import PathLike
 from gradproof.numeric.tables import FileOptions, read_cells
+from gradproof.numeric.tables.names import counted
 from gradproof.verify.batch.spreadsheet import as_typed, csv_text
 from gradproof.verify.formulas.claims import verify
 from gradproof.verify.verdict import Status, Verdict
@@ -62,8 +63,7 @@ class Marks:
         def listed(counts: dict[str, int]) -> str:
             return ", ".join(f"{count} {name}" for name, count in counts.items() if count)
 
-        total = len(self.answers)
-        lines = [f"{total} answer{'s' * (total != 1)}: {listed(self.statuses)}."]
+        lines = [f"{counted(len(self.answers), 'answer')}: {listed(self.statuses)}."]
         return "\n".join(lines + [f"Mistakes: {listed(self.mistakes)}."] * bool(self.mistakes))
 
     def to_dict(self) -> dict[str, Any]:
@@ -130,5 +130,11 @@ def verify_batch(
     answers = []
     for line, cells in zip(table.lines, table.rows, strict=True):
         question = ["" if at is None else as_typed(cells[at]) for at in positions]
-        answers.append(Answer(line, cells, question[0], *judged(*question)))
+        fault = table.faults.get(line)
+        outcome = (Verdict(Status.UNDECIDED, fault), False) if fault else judged(*question)
+        answers.append(Answer(line, cells, question[0], *outcome))
+    one_question = wrt is not None and set(positions[1:]) == {None}
+    if one_question and not any(answer.readable for answer in answers):
+        # If not even 0 can be read as an answer, the fault is in the question.
+        verify("0", cost=cost, wrt=wrt, where=where)
     return Marks(table.names, tuple(answers))

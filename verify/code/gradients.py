@@ -111,9 +111,8 @@ def _weigh(evidence: Evidence) -> Verdict:
     # A component that is zero, or only the rounding of the others, has no size of its own.
     largest = sizes.max(initial=0.0)
     idle = sizes.max(axis=0, initial=0.0) <= 100 * epsilon_of(sizes) * largest
-    resolution[idle] = np.minimum(resolution, error.min(axis=0, initial=np.inf) / (largest or 1.0))[
-        idle
-    ]
+    beside_largest = error.min(axis=0, initial=np.inf) / (largest or 1.0)
+    resolution[idle] = np.minimum(resolution, beside_largest)[idle]
     if unsure := np.flatnonzero(resolution > _COARSEST_AGREEMENT).tolist():
         return Verdict(
             Status.UNDECIDED,

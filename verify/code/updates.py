@@ -169,6 +169,12 @@ def _not_a_step(evidence: Evidence, repeated: Floats) -> Diagnosis | None:
         return Diagnosis(
             Mistake.OTHER, "The update returns the step. Add it to x, and return that."
         )
+    if not got.any():
+        return Diagnosis(
+            Mistake.FACTOR,
+            "The step is always zero. Return the new point, since `x = x - step` does not change "
+            "the caller's x, and look for a factor such as 1 // n that is rounded down.",
+        )
     steady = (np.abs(got - got[0]) <= slack).all() and got[0].any()
     if steady and (np.abs(evidence.expected - evidence.expected[0]) > slack).any():
         return Diagnosis(

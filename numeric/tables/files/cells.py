@@ -19,6 +19,8 @@ class Cells:
     names: tuple[str, ...]
     rows: list[tuple[str, ...]]
     lines: list[int]
+    faults: dict[int, str]
+    """By line, why a row's cells cannot be trusted."""
 
     def index(self, name: str) -> int | None:
         return locate(name, self.names)
@@ -46,15 +48,20 @@ def read_cells(data: object, required: str = "claim", options: FileOptions | Non
     body = [row for row in rows[top + 1 :] if not row.cells[0].startswith("```")]
     while not headings[-1] and not any(any(row.cells[len(headings) - 1 :]) for row in body):
         headings.pop()
+    width, place = len(headings), list(map(fold, rows[top].cells)).index(fold(required))
+    cells, faults = [], {}
     for row in body:
-        if any(row.cells[len(headings) :]):
-            raise InputError(
+        found_cells = row.cells + [""] * width
+        if any(row.cells[width:]):
+            faults[row.line] = (
                 f"Line {row.line} has {counted(len(row.cells), 'cell')}, but the header has "
-                f"{len(headings)}. Put quotes around a cell that holds {delimiter!r}."
+                f"{width}. Put quotes around a cell that holds {delimiter!r}."
             )
-    padding = [""] * len(headings)
-    cells = [tuple((row.cells + padding)[: len(headings)]) for row in body]
-    return Cells(distinct(headings), cells, [row.line for row in body])
+            # So that nothing is lost, the surplus goes where it most likely came from.
+            split = slice(place, place + len(row.cells) - width + 1)
+            found_cells[split] = [delimiter.join(found_cells[split])]
+        cells.append(tuple(found_cells[:width]))
+    return Cells(distinct(headings), cells, [row.line for row in body], faults)
 
 
 def _header(rows: Sequence[Record], required: str) -> int | None:
