@@ -16,6 +16,7 @@ from gradproof.derive.linear import at_zero, design_of
 from gradproof.derive.normal_form import in_moments
 from gradproof.derive.objective import Objective
 from gradproof.derive.printing import textbook
+from gradproof.derive.printing.factors import is_reciprocal
 from gradproof.derive.steps.affine import depends
 from gradproof.derive.steps.collect import collected
 from gradproof.derive.symbols import scalar
@@ -80,15 +81,16 @@ class NormalEquations:
         regression = self.derivation.objective.regression
         if regression is not None:
             return regression.divisor / 2
-        # A number, or a power of n, that every term of every derivative shares.
+        # What every derivative shares, if it holds no name but n and cannot be zero.
         slopes = self.derivation.gradient.values()
         shared = sympy.gcd_terms(sympy.Add(*(sympy.Dummy() * slope for slope in slopes)))
         plain = [
             factor
             for factor in sympy.Mul.make_args(shared)
-            if factor.is_Rational or factor.as_base_exp()[0] == self.derivation.rows
+            if factor.free_symbols <= {self.derivation.rows}
+            and (factor.is_nonzero or is_reciprocal(factor))
         ]
-        return 1 / abs(sympy.Mul(*plain) or sympy.S.One)
+        return 1 / sympy.Mul(*(abs(factor) if factor.is_number else factor for factor in plain))
 
     @cached_property
     def matrix(self) -> list[list[Expr]]:
@@ -117,7 +119,7 @@ class NormalEquations:
         """
         entries = self.derivation.hessian.applyfunc(in_moments)
         if any(one.size is not None for one in self.derivation.parameters):
-            return any(entry == 0 for entry in entries.diagonal())
+            return any(all(entry == 0 for entry in row) for row in entries.tolist())
         draw = random.Random(0)
         values: dict[Expr, int] = {}
 

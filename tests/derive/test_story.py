@@ -181,7 +181,7 @@ def test_a_zero_gradient_is_not_passed_off_as_a_minimum(cost):
     assert "Remove a parameter" not in story
 
 
-@pytest.mark.parametrize("scale", ["", "1/n *", "3/(2*n) *"])
+@pytest.mark.parametrize("scale", ["", "1/n *", "3/(2*n) *", "1/(n - 2) *"])
 def test_the_equations_of_a_typed_cost_lose_their_common_factor(scale):
     derivation = derive(cost=f"{scale} sum((y - a - b*x)^2)")
     assert "  n a + b Σᵢ₌₁ⁿ xᵢ = Σᵢ₌₁ⁿ yᵢ  " in str(derivation)
@@ -196,3 +196,14 @@ def test_the_words_cover_the_penalty_the_row_weights_and_the_delta():
 
 def test_a_long_linear_model_keeps_its_hessian():
     assert Cast(derive(" + ".join(f"a{k}*x{k}" for k in range(1, 25)))).has_hessian
+
+
+def test_a_zero_on_the_hessians_diagonal_does_not_make_it_singular():
+    story = " ".join(str(derive(cost="sum_j w_j*b_j", params="w,b")).split())
+    assert "one solution wherever the Hessian is invertible" in story
+
+
+def test_a_cost_with_no_data_has_no_number_of_rows():
+    derivation = derive(cost="(2*m + c - 5)^2 + (3*m + c - 7)^2")
+    assert derivation.closed_form == {"m": 2, "c": 1}
+    assert derivation.story.checked

@@ -13,8 +13,10 @@ from gradproof.numeric import fit, load_fit
 from gradproof.reports.content.subjects import document_for
 from gradproof.reports.document import Figure, Section
 from gradproof.reports.figures.chart import Axis, Bars, Line
+from gradproof.reports.figures.drawing import draw
 from gradproof.reports.figures.ticks import ticks
 from gradproof.reports.maths.javascript import javascript
+from gradproof.reports.maths.mathml import markup
 from gradproof.reports.render.markdown import Markdown
 from gradproof.verify import check_gradient, verify, verify_steps
 
@@ -213,3 +215,13 @@ def test_a_rescaled_picture_also_gives_the_limit_for_the_raw_columns():
     limit = 2 / np.linalg.eigvalsh(design.T @ design / 12)[-1]
     report = words(fit({"x": 100 * X, "y": 1 + X + NOISE}, "y"))
     assert f"and {limit * 1e5:.4g} × 10⁻⁵ in the data's own" in report
+
+
+def test_a_figure_is_written_to_a_hundredth_of_a_point_with_its_text_untouched():
+    svg = draw(charts(fit({"x 1.23456": X, "y": X + NOISE}, "y"))[0], "svg").decode()
+    assert ">x 1.23456<" in svg
+    assert not re.search(r"<(path|use) [^>]*\.\d{3}", svg)
+
+
+def test_a_sized_bracket_under_a_power_gets_a_row_to_grow_in():
+    assert re.search(r"<msup><mrow><mi></mi><mo [^>]*minsize", markup(r"y \bigg)^{2}"))
