@@ -7,7 +7,7 @@ from dataclasses import replace
 from sympy import Expr
 
 from gradproof.derive.reading.algebra.derivatives import is_variable
-from gradproof.derive.reading.algebra.shapes import Learned, is_array_code
+from gradproof.derive.reading.algebra.shapes import Learned, is_array_code, possible_columns
 from gradproof.derive.reading.algebra.tensors import ROWS, THE_ROW, described, elementwise, misfit
 from gradproof.derive.reading.choices import Choices, every_reading
 from gradproof.derive.reading.definitions import definitions_in
@@ -51,7 +51,11 @@ def read_claim(
     With `as_equation`, the two sides are only compared, whatever the left side names.
     """
     texts = Texts(cost, where)
-    written = re.sub(r"^\s*(?:=(?!=)|return\b)", "", as_text(claim, "The claim"))
+    written = re.sub(
+        r"^\s*(?:=(?!=)|return\b|[⇒∴]|\\(?:Rightarrow|implies|therefore)\b)",
+        "",
+        as_text(claim, "The claim"),
+    )
     tail = _EVERY_COMPONENT.search(written, max(len(written) - 80, 0))
     text = Text(written[: tail.start()] if tail else written)
     letters = texts.component_letters(written, as_texts(wrt, "wrt"))
@@ -102,6 +106,11 @@ class _ClaimReader:
         )
         if not wrt and not shapes.parameters and _solves_for_x(problem.tree):
             shapes.parameters |= {"x"}
+        lefts = (each.args[0] for each in self.parsed.statements if each.kind == "relation")
+        named = {each.text for left in lefts for each in left.walk()}
+        problem.may_be_columns = [
+            name for name in possible_columns(problem.tree) if name not in shapes.parameters | named
+        ]
         unit = self.definitions.known.get("x0")
         shapes.unit_column = bool(unit and unit.body.is_number(1))
 
@@ -217,7 +226,7 @@ class _ClaimReader:
         positions, frame = problem.positions(variable.axes, frame, free, letter)
         along = [axis for axis in value.axes if axis != ROWS]
         fits = along == list(variable.axes) or (not along and not (variable.axes and value.axes))
-        if own and len(along) == 1 and along[0].runs:
+        if own and len(along) == 1 and along[0].runs and self.means_one_entry(node, own):
             fits, positions = True, [(letter,)]
         if not fits or (variable.axes and not variable.axes[0].runs and not along):
             raise ShapeError(
@@ -234,6 +243,17 @@ class _ClaimReader:
             right = problem.formula(value, inner, places, free, node)
             wrt = variable.entry(inner, at[: variable.rank])
             yield Part(statement.kind, wrt, None, right)
+
+    def means_one_entry(self, vector: Node, letter: str) -> bool:
+        """A matrix formula may be given for wₖ, but xᵢ in place of xᵢₖ has lost an index."""
+        return not any(
+            each.kind == "index" for each in vector.walk()
+        ) and self.problem.choices.likelier(
+            "entry",
+            f"the claim as entry {letter} of its vector",
+            "the claim as a whole vector",
+            vector.place,
+        )
 
     def ask_about_unit_column(self, subject: Node, value: Node) -> None:
         """The derivative by θ₀ is often written with x₀ = 1 taken for granted."""

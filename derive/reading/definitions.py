@@ -91,6 +91,12 @@ class Definitions:
         if node.kind not in ("name", "apply"):
             return node.map(lambda arg: self.expand(arg, shadowed))
         name, *arguments = node.args if node.kind == "apply" else (node,)
+        if (name.kind, name.text) == ("transpose", "'") and len(arguments) == 1:
+            # g′(z) is the derivative of g(u) by u, with u a name for z.
+            label = node.make("name", text="#argument")
+            variable = node.make("named", label, self.expand(arguments[0], shadowed))
+            value = self.expand(node.having(name.args[0], label), shadowed)
+            return node.make("derivative", substituted(value, {label.text: variable}), variable)
         if name.kind != "name":
             raise name.error("Only a name can be applied to arguments.")
         found = None if name.text in shadowed else self.find(name, applied=bool(arguments))

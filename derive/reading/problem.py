@@ -26,7 +26,13 @@ from gradproof.derive.reading.choices import Choices, only_reading
 from gradproof.derive.reading.definitions import Definitions, definitions_in, has_offset, head_of
 from gradproof.derive.reading.errors import FormulaError
 from gradproof.derive.reading.records import Formula, Reading
-from gradproof.derive.reading.syntax.spellings import COST_NAMES, PENALTIES, PREDICTIONS, is_data
+from gradproof.derive.reading.syntax.spellings import (
+    COST_NAMES,
+    COUNTS,
+    PENALTIES,
+    PREDICTIONS,
+    is_data,
+)
 from gradproof.derive.reading.syntax.words import Vocabulary
 from gradproof.derive.reading.texts import (
     Parsed,
@@ -90,7 +96,8 @@ class Texts:
         named = " ".join([claim, *(f"∂{name}" for name in wrt)])
         asked = re.findall(rf"(?:∂|\\partial|/d)\s*\\?[^\W_]+{subscript}", named)
         texts = " ".join(text.text for text in (self.cost, *self.where) if text)
-        return frozenset(asked) - set(re.findall(subscript, texts))
+        summed_over = re.findall(r"_\{([a-z])\s*=", texts)
+        return frozenset(asked) - (set(re.findall(subscript, texts)) - set(summed_over))
 
 
 class Problem:
@@ -124,9 +131,16 @@ class Problem:
         names = set[str]().union(*(each.names for each in parsed))
         self.vocabulary = replace(self.vocabulary.including(names), closed=True)
         stems = frozenset(name for p in parameters for name in (p.text, p.flat_name))
+        # The m of m₁ may still count the rows.
+        stems -= (
+            set(COUNTS)
+            - {p.flat_name for p in parameters}
+            - {p.text for p in parameters if p.letters}
+        )
         stems |= {"x0"} if has_offset(self.tree) else set()
         self.shapes = Shapes(stems, matrices=speaks_of_matrices(self.tree))
         self.bold = set[str]().union(*(each.bold for each in parsed))
+        self.may_be_columns: list[str] = []
         self.lowering = Lowering(self.shapes, choices)
         self.cost = Tensor((), lambda frame, at: symbols.scalar("E"))
 
@@ -154,11 +168,14 @@ class Problem:
     def sides(self, statement: Node) -> tuple[Node | None, Node]:
         if statement.kind != "relation":
             return None, statement
-        if not set(statement.text.split()) <= {"=", ":="} or head_of(statement.args[0]) is None:
+        left = statement.args[0]
+        if left.kind == "power" and left.args[0].text == "chi" and left.args[1].is_number(2):
+            left = left.args[0]
+        if not set(statement.text.split()) <= {"=", ":="} or head_of(left) is None:
             raise statement.error("The cost must be a formula, or an equation such as J = ...")
         if any(head_of(side) is None for side in statement.args[1:-1]):
             self.notes.append("the cost is the last side of its equation")
-        return statement.args[0], statement.args[-1]
+        return left, statement.args[-1]
 
     def learning(self, read: Callable[[], T]) -> T:
         """Read the cost and then call `read`, starting again whenever a shape is learned."""
@@ -186,8 +203,15 @@ class Problem:
             raise self.tree.error(
                 "The cost must be one number, but this has many. Add them up with a sum or a norm."
             )
+        if self.cost.free and "sum" in self.choices.unusual:
+            raise self.tree.error("A row index stands outside the cost's sum. Add brackets.")
         if len(shapes.used) > 2 * limits.PARAMETERS:
             raise self.tree.error(f"A cost may have {limits.PARAMETERS:,} parameters. Use fewer.")
+        for name in filter(shapes.is_open, self.may_be_columns):
+            if self.choices.likelier(
+                name, f"{name} as a column of data", f"{name} as one number", self.tree.place
+            ):
+                shapes.learn(name, ROWS)
         shapes.settle(parameter_letters(self.tree))
 
     def is_parameter(self, name: str) -> bool:

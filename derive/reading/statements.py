@@ -115,6 +115,8 @@ class Classifier:
                 return node.make("cost")
         if node.kind == "derivative":
             body, *variables = node.args
+            if body.kind == "power" and body.args[0].text == "chi" and "chi" in self.cost_names:
+                body = body.args[0]
             return node.having(
                 self.with_cost(body, anywhere=body.kind in ("name", "apply")), *variables
             )

@@ -5,7 +5,8 @@ from sympy import Abs, Derivative, KroneckerDelta, Max, Min, Piecewise, Rational
 from gradproof.derive import InputError
 from gradproof.derive.calculus import carry_out, differentiate
 from gradproof.derive.domain import NONZERO, POSITIVE, conditions, kinks
-from gradproof.derive.indices import substitute
+from gradproof.derive.indices import free_symbols, implied_sizes, substitute
+from gradproof.derive.inverse import Inverse
 from gradproof.derive.symbols import array, count, scalar
 
 a, b = scalar("a"), scalar("b")
@@ -23,6 +24,11 @@ COSTS = [
     Sum(w[j] * Sum(w[j] ** 2, (j, 1, p)), (j, 1, p)),
     Sum(Max(0, 1 - y[i] * z, b) + Min(z, y[i]) + Abs(z), (i, 1, n)),
     Sum(w[k] ** w[1] * log(w[k], b), (k, 1, p)),
+    Sum(log(w[j], w[1] + 2, evaluate=False), (j, 1, p)),
+    Sum(w[j] ** 2, (j, 3, p)) + Sum(w[j] ** 3, (j, 2, 2)),
+    Sum(Sum(w[j] * w[m] ** 2, (m, j, p)), (j, 1, p)),
+    Sum(w[j] * y[count("j2")] * y[count("k2")] * y[count("i2")], (j, 1, p)),
+    Sum(Piecewise((w[j] ** 2, w[j] > 1), (b, True)) + w[j] * sympy.sign(w[j] - 1), (j, 1, p)),
 ]
 
 
@@ -41,7 +47,7 @@ def written_out(expr, values):
 @pytest.mark.parametrize("cost", COSTS, ids=range(len(COSTS)))
 @pytest.mark.parametrize("index", [k, j, i], ids=str)
 def test_every_component_matches_sympy_on_the_written_out_cost(cost, index):
-    sizes = {n: sympy.S(2), p: sympy.S(3)}
+    sizes = {n: sympy.S(2), p: sympy.S(3), **{count(f"{c}2"): sympy.S(4) for c in "ijk"}}
     gradient = differentiate(cost, w[index], {index: p})
     assert not gradient.has(KroneckerDelta)
     plain = written_out(cost, sizes)
@@ -49,8 +55,29 @@ def test_every_component_matches_sympy_on_the_written_out_cost(cost, index):
     point = {name: Rational(3 + place**2, 17) for place, name in enumerate(names)}
     for component in (1, 2, 3):
         expected = plain.xreplace({w[component]: a}).diff(a).xreplace({a: w[component]})
-        got = written_out(gradient, {**sizes, index: sympy.S(component)})
-        assert float(got.xreplace(point)) == pytest.approx(float(expected.xreplace(point)))
+        forms = [gradient]
+        if index == k:
+            forms.append(differentiate(cost, w[component], {sympy.S(component): p}))
+        for form in forms:
+            got = written_out(form, {**sizes, index: sympy.S(component)})
+            assert float(got.xreplace(point)) == pytest.approx(float(expected.xreplace(point)))
+
+
+def test_an_entry_that_no_sum_reaches_has_no_derivative():
+    assert differentiate(z, w[0]) == differentiate(Sum(w[j], (j, 1, 2)), w[3]) == 0
+    assert differentiate(Piecewise((w[0], w[1] > 0), (1, True)), w[k]) == 0
+    assert differentiate(Piecewise((w[2], b > 0), (1, True)), w[1]) == 0
+
+
+def test_a_sum_of_derivatives_may_not_start_below_zero():
+    with pytest.raises(InputError, match="starts at -1"):
+        carry_out(Sum(Derivative(w[0] + w[-1], w[k]), (k, -1, p)))
+
+
+def test_a_stated_size_outlasts_a_sum_around_the_derivative():
+    inner = Sum(Derivative(Sum(w[j], (j, 1, p)), w[k]), (i, 1, n))
+    beyond = written_out(carry_out(inner, {k: m}), {n: sympy.S(1), p: sympy.S(2), k: sympy.S(3)})
+    assert beyond == 0
 
 
 def test_the_usual_case_leaves_no_condition():
@@ -74,6 +101,29 @@ def test_an_array_is_replaced_at_every_index():
     result = substitute(z, {w[k]: Sum(X[j, k], (j, 1, n))})
     sizes = {n: sympy.S(1), p: sympy.S(2)}
     assert written_out(result, sizes) == X[1, 1] * X[i, 1] + X[1, 2] * X[i, 2]
+
+
+def test_a_new_index_avoids_those_in_the_body():
+    j2 = count("j2")
+    result = substitute(Sum(X[j, k] * y[j2], (j, 1, p)), {k: j})
+    assert {j, j2} <= free_symbols(result)
+
+
+def test_only_the_named_array_or_entry_is_replaced():
+    assert substitute(w[j] + y[j], {w[k]: b}) == b + y[j]
+    assert substitute(w[1] + w[2] + w[j], {w[1]: b}) == b + w[2] + w[j]
+
+
+def test_an_inverse_binds_its_two_indices():
+    inverse = Inverse(X[j, m] + y[k], (j, m), p, 1, 2)
+    assert free_symbols(inverse) == {X, y, k, p}
+    assert free_symbols(substitute(inverse, {k: j})) == {X, y, j, p}
+    assert implied_sizes(inverse * X[i, 1]) == {i: p}
+
+
+def test_a_size_is_implied_only_by_sums_that_agree():
+    assert implied_sizes(z + w[k] + w[1] + w[p]) == {k: p}
+    assert implied_sizes(z + Sum(w[j], (j, 1, n)) + w[k]) == {}
 
 
 def test_an_unknown_function_of_the_parameter_is_refused():

@@ -25,6 +25,10 @@ CLAIMS = [
     ("refuted", SSE, f"b := b - sum({R}*x_i)/sum(x_i^2)/n"),
     ("refuted", SSE, f"b := b - sum({R}*x_i)/sum(x_i^2) + max(0, b - 50)"),
     # Descent.
+    ("proved", SSE, f"a := a - alpha/sqrt(t)*2*sum{R}"),
+    ("refuted", SSE, f"a := a - alpha/t*sum{R}"),
+    ("proved", SSE, f"a := a - alpha*2*sum{R}"),
+    ("proved", SSE, f"a := a - 0.2*sum{R}; b := b - 0.2*sum({R}*x_i)"),
     ("refuted", SSE, "a := a"),
     ("refuted", SSE, f"a := a - alpha*2*sum{R}*b/b"),
     ("refuted", SSE, f"a := a - 0.2*sum{R}; b := b - 0.4*sum({R}*x_i)"),
@@ -34,6 +38,9 @@ CLAIMS = [
     ("proved", "sum((a + delta*x_i - y_i)^2)", "a = mean(y) - cov(x, y)/var(x)*mean(x)"),
     ("proved", RIDGE, "b = n*cov(x, y)/(n*var(x) + lambda)"),
     ("proved", "sum((a - y_i)^2)/sigma^2", "a = mean(y)"),
+    ("proved", f"c*{SSE} + k*b^2", "b = c*n*cov(x, y)/(c*n*var(x) + k)"),
+    ("refuted", f"{RIDGE} + lambda*{SSE}", "b = cov(x, y)/var(x)"),
+    ("proved", "(a - b)^2 + (b - 1)^2", "a = 1"),
     ("refuted", SSE, "a = mean(y)"),
     ("refuted", "sum((a + w^T x_i - y_i)^2)", "w = (X^T X)^{-1} X^T y"),
     ("proved", "sum((a + w^T x_i - y_i)^2)", "w = (X^T X)^{-1} X^T (y - a)"),
@@ -48,13 +55,19 @@ CLAIMS = [
     ("undecided", "sum((a + exp(b)*x_i - y_i)^2)", "b = log(cov(x, y)/var(x))"),
     ("refuted", "a^3 + a^2 + a", "a = -1/2"),
     ("refuted", "a^2*b + a + b^2", "a = 0; b = 0"),
+    ("refuted", "a^2*b + b^2 + a^2 + 2*a", "a = -1; b = 0"),
+    ("refuted", "a^2 + 1/a", "a = 0.5"),
+    ("refuted", "(a - 1)^2*(a + 1)", "a = 0"),
     # Equations that hold at the minimum.
     ("proved", RIDGE, "b*(n*var(x) + lambda) = n*cov(x, y)"),
     ("refuted", RIDGE, "b*(n*var(x) - lambda) = n*cov(x, y)"),
     ("refuted", RIDGE, "b^2 = 0"),
     ("refuted", SSE, f"sum{R} = sum({R}*x_i)"),
     ("refuted", SSE, f"{SSE} = -sum({R}*y_i)"),
-    ("refuted", SSE, f"(n - 1)*sum{R}*n/(n - 1)*b = 1"),
+    ("proved", SSE, "n*a + b*sum(x_i) = sum(y_i)"),
+    ("refuted", SSE, "n*a + b*sum(x_i) = sum(y_i) + max(0, a - 50)"),
+    ("refuted", SSE, f"sum{R} = 2*sum{R}"),
+    ("refuted", SSE, "d/da (dE/da) * a = 2*sum(y_i - b*x_i)"),
 ]
 
 

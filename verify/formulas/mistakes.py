@@ -126,6 +126,13 @@ class Slip:
             return
         right = differentiate(penalty, self.wrt, setting.free)
         written = self.claim - differentiate(fit, self.wrt, setting.free)
+        # Where nothing is penalised, only a term with a strength in it is a penalty.
+        if (
+            right == 0
+            and strengths
+            and not self.probes.agree(substitute(written, strengths), right)
+        ):
+            return
         other_data = {name: array(f"other {name}") for name in setting.data_in(written)}
         if self.probes.agree(written, substitute(written, other_data)):
             yield Mistake.PENALTY, self._about_penalty(written, right)

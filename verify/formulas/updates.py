@@ -71,7 +71,7 @@ def _as_newton_step(
     reading: Reading, part: Part, gradient: sympy.Expr, got: sympy.Expr, setting: Setting
 ) -> Verdict | None:
     """The verdict on a rule that looks like θ := θ − rate·H⁻¹·∇E, with H the curvature in θ."""
-    wrt = part.wrt
+    wrt: sympy.Expr = part.wrt
     divides = got.has(Inverse) or conditions(got)
     if not divides or not (wrt.is_Symbol or (wrt.rank == 1 and wrt.indices[0].is_Symbol)):
         return None
@@ -110,12 +110,18 @@ def _sees_new_values(
     return bool(earlier) and probes.agree(got, substitute(expected, new_values))
 
 
-def _named_rate(reading: Reading, part: Part) -> sympy.Symbol | None:
-    """A scalar that the cost does not have."""
+def _named_rate(reading: Reading, part: Part) -> sympy.Expr | None:
+    """A scalar that the cost does not have, with its decay if it has one, as in α/√t."""
     strangers = free_symbols(part.right.expr) - free_symbols(reading.cost.expr)
     names = {s.name: s for s in strangers if isinstance(s, sympy.Symbol) and not s.is_integer}
     likeliest = [name for name in _RATE_NAMES if name in names] + sorted(names.keys() - {"lambda"})
-    return names[likeliest[0]] if likeliest else None
+    if not likeliest:
+        return None
+    rate = names[likeliest[0]]
+    products = sorted(part.right.expr.atoms(sympy.Mul), key=sympy.default_sort_key)
+    factors = next((product.args for product in products if rate in product.args), ())
+    time = {names["t"]} if "t" in names.keys() - {rate.name} else None
+    return sympy.Mul(rate, *(factor for factor in factors if free_symbols(factor) == time))
 
 
 def _numeric_rate(reading: Reading, part: Part) -> sympy.Expr:

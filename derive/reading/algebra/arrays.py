@@ -78,11 +78,25 @@ def _centred(value: Tensor, node: Node) -> Tensor:
     return elementwise(minus, [value, averaged(summed_whole(value), value.axes, node)], node)
 
 
-def _covariance(first: Tensor, second: Tensor, node: Node) -> Tensor:
+def _covariance(first: Tensor, second: Tensor, node: Node, lost: int = 0) -> Tensor:
+    """Divided by the number of rows, less the degrees of freedom that are `lost`."""
     if first.axes != (ROWS,) or second.axes != (ROWS,):
         raise node.error(f"{node.text} takes whole columns, as in {node.text}(x).")
     products = elementwise(multiplied, [_centred(first, node), _centred(second, node)], node)
-    return averaged(summed_whole(products), products.axes, node)
+    parts = [summed_whole(products), length_of(products.axes)]
+    return elementwise(
+        lambda s, n: multiplied(over(1, minus(n, sympy.Integer(lost)) if lost else n), s),
+        parts,
+        node,
+    )
+
+
+def spread(value: Tensor, lost: int, node: Node) -> Tensor:
+    """The variance for var(...), and otherwise its root."""
+    variance = _covariance(value, value, node, lost)
+    return (
+        variance if node.text == "var" else elementwise(lambda v: power(v, HALF), [variance], node)
+    )
 
 
 def array_function(values: Sequence[Tensor], shapes: Shapes, node: Node) -> Tensor:
@@ -121,10 +135,17 @@ def array_function(values: Sequence[Tensor], shapes: Shapes, node: Node) -> Tens
             return value
         case "flatten", (value,) if squeezed(value).rank < 2:
             return replace(squeezed(value), turned=False)
-        case "var", (value,):
-            return _covariance(value, value, node)
-        case "std", (value,):
-            return elementwise(lambda v: power(v, HALF), [_covariance(value, value, node)], node)
+        case (("var" | "std"), (value,)):
+            return spread(value, 0, node)
+        case "corr", (first, second):
+            parts = [
+                _covariance(first, second, node),
+                spread(first, 0, node),
+                spread(second, 0, node),
+            ]
+            return elementwise(lambda c, s, t: over(c, times(s, t)), parts, node)
+        case "np.cov", (first, second):
+            return _covariance(first, second, node, 1)
         case "cov", (first, second) if "np.cov" not in node.place.text:
             return _covariance(first, second, node)
     given = " and ".join(map(described, values)) or "nothing"

@@ -9,6 +9,7 @@ from sympy import Expr
 
 from gradproof.derive.reading.algebra import arrays, totals
 from gradproof.derive.reading.algebra.functions import COMPARISONS, ELEMENTWISE, cases
+from gradproof.derive.reading.algebra.shapes import is_array_code
 from gradproof.derive.reading.algebra.tensors import (
     FEATURES,
     ROWS,
@@ -17,9 +18,10 @@ from gradproof.derive.reading.algebra.tensors import (
     diagonal_matrix,
     elementwise,
     squeezed,
+    summed_whole,
     widened,
 )
-from gradproof.derive.reading.tree import Node
+from gradproof.derive.reading.tree import Node, free_indices
 
 if TYPE_CHECKING:
     from gradproof.derive.reading.algebra.lowering import Lowering
@@ -36,14 +38,26 @@ def call(lowering: "Lowering", node: Node) -> Tensor:
             raise node.error(f"{name} takes {wanted}, and has {len(args)} here.")
         return elementwise(function, [lowering.value(arg) for arg in args], node)
     match name, args:
-        case (("np.sum" | "mean"), (loop,)) if (loop.kind, loop.text) == ("sum", "each"):
-            total = loop.make("sum", *loop.args, text="sum")
-            terms = total.having(loop.make("number", text="1"), *loop.args[1:])
-            return lowering.value(
-                total if name == "np.sum" else node.make("quotient", total, terms)
-            )
+        case (("np.sum" | "mean"), (loop, *axis)) if (loop.kind, loop.text) == ("sum", "each"):
+            return _over_loop(lowering, node, loop, axis)
+        case "len", (row,) if (row.kind, row.flat_name) == ("name", "X0"):
+            return _length(lowering, row.having(), 1)
+        case (("var" | "std" | "cov" | "corr"), _) if any("i" in free_indices(a) for a in args):
+            row = node.make("index", text="i")
+            columns = (a.make("over", a, row) if "i" in free_indices(a) else a for a in args)
+            return lowering.value(node.having(*columns))
         case (("np.sum" | "mean" | "bar"), (summand,)):
             return totals.without_limits(lowering, node, summand, name)
+        case "mean", (summand, weights) if (given := _keyword(weights, "weights")) != weights:
+            weighted = node.make("product", given, summand, text="⊙")
+            above, below = (node.make("call", each, text="np.sum") for each in (weighted, given))
+            if lowering.shapes.is_open(lowering.value(given).name):
+                lowering.shapes.learn(given.text, ROWS)
+            return lowering.value(node.make("quotient", above, below))
+        case (("np.sum" | "mean"), (summand, option)) if _keyword(option, "keepdims") != option:
+            return lowering.value(node.having(summand))
+        case (("var" | "std"), (column, ddof)) if (lost := _keyword(ddof, "ddof")) != ddof:
+            return arrays.spread(lowering.value(column), _integer(lost), node)
         case (("np.sum" | "mean"), (summand, axis)):
             slot = _integer(_keyword(axis, "axis"))
             return totals.along_axis(lowering.under_sum(summand, node), slot, node)
@@ -63,6 +77,19 @@ def call(lowering: "Lowering", node: Node) -> Tensor:
         case "eye", _:
             return diagonal_matrix(constant(sympy.S.One))
     return arrays.array_function([lowering.value(arg) for arg in args], lowering.shapes, node)
+
+
+def _over_loop(lowering: "Lowering", node: Node, loop: Node, axis: Sequence[Node]) -> Tensor:
+    """The sum or mean of [f for i in ...]. With no axis, NumPy takes in each f's entries too."""
+    if [_integer(_keyword(each, "axis")) for each in axis] not in ([], [0]):
+        raise node.error("A loop can be added up only along axis 0.")
+    total = loop.make("sum", *loop.args, text="sum")
+    terms = total.having(loop.make("number", text="1"), *loop.args[1:])
+    value = lowering.value(total if node.text == "np.sum" else node.make("quotient", total, terms))
+    if axis or not value.axes or not is_array_code(node.place.text):
+        return value
+    whole = summed_whole(value)
+    return whole if node.text == "np.sum" else arrays.averaged(whole, value.axes, node)
 
 
 def norm(lowering: "Lowering", node: Node, exponent: Expr) -> Tensor | None:

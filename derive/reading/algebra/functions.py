@@ -33,13 +33,22 @@ def cases(*pairs: tuple[Expr, sympy.Basic]) -> Expr:
     return sympy.Piecewise(*pairs, evaluate=False)
 
 
+def _sigmoid(value: Expr) -> Expr:
+    return over(ONE, plus(ONE, exp(negated(value))))
+
+
+def _step(value: Expr, at_zero: Expr) -> Expr:
+    above, below = (side(value, 0, evaluate=False) for side in (sympy.Gt, sympy.Lt))
+    return cases((ONE, above), (sympy.S.Zero, below), (at_zero, sympy.true))
+
+
 def _huber(residual: Expr, delta: Expr) -> Expr:
     near = sympy.Le(absolute(residual), delta, evaluate=False)
     far = times(delta, minus(absolute(residual), times(HALF, delta)))
     return cases((times(HALF, power(residual, 2)), near), (far, sympy.true))
 
 
-_SYMPYS_OWN = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf sign exp"
+_SYMPYS_OWN = "sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf sign exp floor"
 
 ELEMENTWISE: dict[str, tuple[Callable[..., Expr], range]] = {
     **{name: (_unevaluated(getattr(sympy, name)), range(1, 2)) for name in _SYMPYS_OWN.split()},
@@ -58,10 +67,12 @@ ELEMENTWISE: dict[str, tuple[Callable[..., Expr], range]] = {
             "expm1": lambda z: minus(exp(z), ONE),
             "sqrt": lambda z: power(z, HALF),
             "cbrt": lambda z: times(sympy.sign(z), power(absolute(z), sympy.Rational(1, 3))),
+            "negative": negated,
+            "sigmoid'": lambda z: times(_sigmoid(z), minus(ONE, _sigmoid(z))),
             "square": lambda z: power(z, 2),
             "relu": lambda z: _max(0, z),
             "softplus": lambda z: log(plus(ONE, exp(z))),
-            "sigmoid": lambda z: over(ONE, plus(ONE, exp(negated(z)))),
+            "sigmoid": _sigmoid,
         }.items()
     },
     **{
@@ -71,7 +82,9 @@ ELEMENTWISE: dict[str, tuple[Callable[..., Expr], range]] = {
             "Rational": over,
             "divide": over,
             "multiply": multiplied,
+            "add": plus,
             "subtract": minus,
+            "heaviside": _step,
             "huber": _huber,
             "logaddexp": lambda a, b: log(plus(exp(a), exp(b))),
             "KroneckerDelta": sympy.KroneckerDelta,

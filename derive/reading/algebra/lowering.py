@@ -92,6 +92,8 @@ class Lowering:
     def indices(self, scripts: Sequence[Node]) -> dict[str, Axis]:
         letters = [script.text for script in scripts if script.kind == "index"]
         for letter in letters:
+            if letter not in self.bound and self.shapes.sizes.get(letter) == "rows":
+                raise scripts[0].error(f"{letter} counts the rows, and single rows are not read.")
             if letter not in self.bound and letter not in self.loose:
                 self.loose[letter] = self.shapes.axis_of(letter, self.scope)
         return {letter: self.bound.get(letter) or self.loose[letter] for letter in letters}
@@ -235,6 +237,8 @@ class Lowering:
             inverse = node.having(base, exponent.having(exponent.make("number", text="1")))
             return self.value(node.make("transpose", inverse, text="T"))
         value = self.value(base)
+        if value.rank == 2 and exponent.is_bare_name and exponent.text == "T":
+            return transposed(value)
         inverts = exponent.kind == "negate" and exponent.args[0].is_number(1)
         if inverts and not value.axes:
             return replace(arrays.inverse(value, node), name=value.name)

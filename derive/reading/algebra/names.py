@@ -33,6 +33,8 @@ from gradproof.derive.reading.tree import Node, with_digits
 
 Indices = Mapping[str, Axis]
 
+_ABOVE = re.compile(r"(?:\^\{?(?:\\left)?\(|⁽)\w?$")
+
 
 def named(node: Node, indices: Indices, shapes: Shapes, *, any_rate: bool = False) -> Tensor:
     """The value of a name. `indices` has the axis of each index letter that it carries."""
@@ -63,6 +65,8 @@ def named(node: Node, indices: Indices, shapes: Shapes, *, any_rate: bool = Fals
         return replace(value, rowwise=len(shape) == 2 and shape[0] == ROWS and written.text == "x")
     if len(shape) == 2 and ROWS in shape:
         _check_order(name, scripts, indices, shapes, written)
+        _check_superscript(name, scripts, indices, shapes, written)
+        _check_lone_index(name, scripts, indices, shapes, written)
     is_row = len(scripts) == 1 and is_data(name)
     return replace(picked(value, scripts, indices, shapes, node), name=name if is_row else "")
 
@@ -81,6 +85,34 @@ def _check_order(
     if shapes.row_first.setdefault(name, usual) != first:
         reason = f"The two indices of {node.text} are the other way round elsewhere. Swap them."
         raise ShapeError(reason, node.place)
+
+
+def _check_superscript(
+    name: str, scripts: Sequence[Node], indices: Indices, shapes: Shapes, node: Node
+) -> None:
+    """The i of x⁽ⁱ⁾ may be the row or the feature, but it must be the same throughout."""
+    for script in scripts:
+        text, position = script.place
+        if script.kind == "index" and _ABOVE.search(text, max(position - 12, 0), position + 1):
+            is_row = indices[script.text] == ROWS
+            if shapes.row_above.setdefault(name, is_row) != is_row:
+                reason = (
+                    f"The upper and lower indices of {node.text} are the other way round elsewhere."
+                )
+                raise ShapeError(f"{reason} Swap them.", node.place)
+
+
+def _check_lone_index(
+    name: str, scripts: Sequence[Node], indices: Indices, shapes: Shapes, node: Node
+) -> None:
+    """X[j] is a row, as it is in NumPy, and never a column."""
+    first, *others = scripts
+    in_brackets = node.place.text.startswith("X[", node.place.position)
+    is_row = first.kind == "slice" or (first.kind == "index" and indices[first.text] == ROWS)
+    if not in_brackets or others or is_row or shapes.of(name)[0] != ROWS:
+        return
+    reason = f"X[{first.text}] is a row. For a column, write X[:, {first.text}]."
+    raise ShapeError(reason, node.place) if first.kind == "index" else node.error(reason)
 
 
 def _special(node: Node, indices: Indices, shapes: Shapes) -> Tensor | None:

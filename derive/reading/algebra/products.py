@@ -29,6 +29,12 @@ def multiplied(left: Expr, right: Expr) -> Expr:
 
 
 def product(left: Tensor, right: Tensor, operator: str, shapes: Shapes, node: Node) -> Tensor:
+    if operator == "⊙" and {left.rank, right.rank} == {1, 2} and shapes.has_directions(node):
+        # As in Octave, a column scales the rows of a matrix.
+        left, right = (
+            widened(each, 1) if each.rank == 1 and not each.turned else each
+            for each in (left, right)
+        )
     if operator == "⊙" or (operator == "*" and is_array_code(node.place.text)):
         return _entry_by_entry(left, right, node)
     _learn_from(left, right, operator, shapes)

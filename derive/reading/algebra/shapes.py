@@ -15,6 +15,7 @@ from sympy import Expr
 from gradproof.derive import symbols
 from gradproof.derive.reading.algebra.tensors import FEATURES, ROWS, Axis
 from gradproof.derive.reading.syntax.spellings import (
+    COLUMNS,
     COUNTS,
     FEATURE_COUNTS,
     PENALTIES,
@@ -58,12 +59,14 @@ class Shapes:
     """What each letter counts: "rows", "features", "columns" (with x₀) or "last row" (from 0)."""
     row_first: dict[str, bool] = field(default_factory=dict)
     """For a matrix, whether the first of its two indices is the row."""
+    row_above: dict[str, bool] = field(default_factory=dict)
+    """For a matrix, whether an index in brackets above it is the row."""
     row_count: Expr | None = None
     settled: bool = False
     """The cost has been read, so a claim cannot add names or change their shapes."""
 
     def restart(self) -> None:
-        self.used, self.sizes, self.row_first = {}, {}, {}
+        self.used, self.sizes, self.row_first, self.row_above = {}, {}, {}, {}
         self.row_count, self.settled = None, False
 
     def of(self, name: str) -> Shape:
@@ -168,7 +171,23 @@ class Shapes:
         on_data = bool(singles) and all(is_data(n) or self.of(n) == (ROWS,) for n in singles)
         if on_data and all(len(self.of(name)) == 1 for name in singles):
             return ROWS
-        return ROWS if self.sizes.get(limit) == "rows" and not singles else self.axis(FEATURES)
+        only_rows = self.settled and all(axis == ROWS for s in self.used.values() for axis in s)
+        counts_rows = self.sizes.get(limit) == "rows" or (only_rows and not limit)
+        return ROWS if counts_rows and not singles else self.axis(FEATURES)
+
+
+def possible_columns(cost: Node) -> list[str]:
+    """The names that may be data in a cost with no indices: a time t, or the w of sum(w*r^2)."""
+    if any(node.kind == "index" for node in cost.walk()):
+        return []
+    found = []
+    for total in cost.walk():
+        if total.kind == "sum" or (total.kind == "call" and total.text in ("np.sum", "mean")):
+            for summand in total.args[:1]:
+                found += [e.text for e in summand.walk() if e.is_bare_name and e.text in COLUMNS]
+                if summand.kind == "product" and any(f.kind == "power" for f in summand.args):
+                    found += [factor.text for factor in summand.args if factor.is_bare_name]
+    return sorted(set(found))
 
 
 def parameter_letters(cost: Node) -> set[str]:

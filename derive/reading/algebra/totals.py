@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import sympy
@@ -11,6 +12,7 @@ from gradproof.derive.indices import summed
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.algebra.arrays import averaged
 from gradproof.derive.reading.algebra.numbers import meaning
+from gradproof.derive.reading.algebra.shapes import is_array_code
 from gradproof.derive.reading.algebra.tensors import (
     FEATURES,
     ROWS,
@@ -23,6 +25,8 @@ from gradproof.derive.reading.algebra.tensors import (
     summed_along,
     summed_whole,
 )
+from gradproof.derive.reading.errors import ShapeError
+from gradproof.derive.reading.syntax.spellings import is_data
 from gradproof.derive.reading.tree import Node, with_index
 from gradproof.derive.written import plus
 
@@ -62,11 +66,15 @@ def without_limits(lowering: "Lowering", node: Node, summand: Node, style: str) 
     weights = [name for name, axis in loose.items() if axis != ROWS]
     rows = [name for name, axis in body.free.items() if axis == ROWS]
     is_call = style in ("sum", "np.sum", "mean")
+    if is_call and not body.axes and not body.free and _is_one_number(lowering, summand, style):
+        return body
     if is_call and body.axes and (enclosed or not rows):
         whole = style != "sum" and not (style == "mean" and body.rowwise)
         total, axes = (
             (summed_whole(body), body.axes) if whole else (summed_along(body, 0), body.axes[:1])
         )
+        # Octave's sum of a matrix is a row.
+        total = replace(total, turned=total.turned or (total.rank == 1 and ".*" in node.place.text))
     else:
         has_rows = bool(rows) or ROWS in body.axes
         inner = [name for name in weights if name not in lowering.components]
@@ -79,8 +87,36 @@ def without_limits(lowering: "Lowering", node: Node, summand: Node, style: str) 
             if body.axes and not lowering.shapes.settled:
                 return summed_along(body, 0)
             _require_data(lowering, summand, node)
+        _ask_about_lone_feature(lowering, summand, body, index)
         total, axes = _bound(body, index, axis, _whole(axis, index)), (axis,)
     return averaged(total, axes, node) if style in ("mean", "bar") else total
+
+
+def _ask_about_lone_feature(lowering: "Lowering", summand: Node, body: Tensor, index: str) -> None:
+    """In Σ rᵢxⱼ, where the other data has its row index, xⱼ may have lost its own."""
+    if body.free.get(index) != ROWS or ROWS not in body.axes or not lowering.shapes.settled:
+        return
+    for name in summand.walk():
+        is_matrix = name.kind == "name" and any(
+            len(lowering.shapes.of(spelling)) == 2 for spelling in (name.text, name.text.swapcase())
+        )
+        if is_matrix and len(name.args) == 1 and body.free.get(name.args[0].text, ROWS) != ROWS:
+            entry = f"{name.text}_{name.args[0].text}"
+            if not lowering.choices.likelier(
+                "column",
+                f"{entry} as the entry in row {index}",
+                f"{entry} as a whole vector",
+                name.place,
+            ):
+                raise ShapeError(f"{entry} has no row index. Give it both indices.", name.place)
+
+
+def _is_one_number(lowering: "Lowering", summand: Node, style: str) -> bool:
+    """Code that sums a number, as np.sum(x @ r) does, gets that number and not n times it."""
+    if style == "sum" and not is_array_code(summand.place.text):
+        return summand.kind == "product" and summand.args[0].kind == "transpose"
+    has_data = any(each.kind == "name" and is_data(each.text) for each in lowering.scope.walk())
+    return lowering.shapes.settled or (has_data and not lowering.keep_names)
 
 
 def _require_data(lowering: "Lowering", summand: Node, at: Node) -> None:
@@ -138,6 +174,7 @@ def with_limits(lowering: "Lowering", node: Node) -> Tensor:
         lowering.relabelled.add(index)
     body = lowering.under_sum(summand, node, {index: axis})
     lowering.relabelled.discard(index)
+    _ask_about_lone_feature(lowering, summand, body, index)
     if last.kind == "whole" and (from_zero or first.kind == "whole"):
         return _bound(body, index, axis, _whole(axis, index))
     low = _limit(lowering, first)

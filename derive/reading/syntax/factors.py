@@ -149,6 +149,13 @@ class Factors(ABC):
     def indexed(self, value: Node, indices: Sequence[Node]) -> Node:
         if value.kind == "name":
             return value.having(*value.args, *indices)
+        if value.kind == "call":
+            picked = value.text, [index.text for index in indices]
+            if picked == ("lstsq", ["0"]) and len(value.args) > 1:
+                inverse = value.make("call", value.args[0], text="pinv")
+                return value.make("call", inverse, value.args[1], text="dot")
+            if picked in (("cov", ["0", "1"]), ("cov", ["1", "0"])):
+                return value.make("call", *value.args, text="np.cov")
         return value.make("entry", value, *indices)
 
     def index(self, node: Node) -> Node:
@@ -167,6 +174,8 @@ class Factors(ABC):
         if value.kind == "call" and value.text == "norm":
             order = script.make("number", text="2") if leaves(script) == "F" else self.read(script)
             return value.having(*value.args, order)
+        if value.is_bare_name and value.text == "I" and re.fullmatch(r"(\w)\*\1", leaves(script)):
+            return value
         if value.kind == "call" and value.text == "ones":
             below = ungrouped(self.read(script))
             return below if below.kind == "relation" else value
@@ -254,9 +263,11 @@ class Factors(ABC):
         name = attribute.text
         if name == "T":
             return value.make("transpose", value, text=".T")
-        if name == "size":
+        if name == "size" and not (pending and pending[0].kind == "group"):
             return value.make("call", value, text="size")
         following = pending.pop(0) if pending else attribute
+        if name == "size":
+            return value.make("call", value, *self.arguments(following), text="shape")
         if name == "shape" and following.kind == "indices":
             return value.make("call", value, *map(self.read, following.args), text="shape")
         name = "transpose" if name == "t" else name

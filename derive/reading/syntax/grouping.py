@@ -89,6 +89,8 @@ class Grouper(Factors):
             if first.operator == "/":
                 operand, rest = self.denominator(operand, rest)
                 result = result.make("quotient", result, operand)
+            elif first.operator == "//":
+                result = result.make("call", result.make("quotient", result, operand), text="floor")
             else:
                 result = operand.make("product", result, operand, text=first.operator)
         return result

@@ -101,9 +101,11 @@ def _call(function: Piece, argument: Piece, vocabulary: Vocabulary) -> Piece | N
         return None
     kinds = [postfix.kind for postfix in function.postfixes]
     joined = replace(function, postfixes=(*function.postfixes, group, *argument.postfixes))
-    if kinds[-1:] == ["attribute"] and function.postfixes[-1].text not in ("T", "size"):
-        return joined
-    if leaves(atom) == "1" and not kinds and group.args and group.args[0].kind == "relation":
+    if kinds[-1:] == ["attribute"]:
+        method = function.postfixes[-1].text
+        if method != "T" and (method != "size" or not argument.spaced):
+            return joined
+    if leaves(atom) in ("1", "I") and not kinds and group.args and group.args[0].kind == "relation":
         return replace(function, atom=group, postfixes=argument.postfixes)
     name = leaves(atom)
     if atom.kind not in ("NAME", "QUOTED", "accent", "group") or not name.isidentifier():
@@ -117,6 +119,13 @@ def _call(function: Piece, argument: Piece, vocabulary: Vocabulary) -> Piece | N
         return replace(
             function, atom=atom.make("call", group, text="mean"), postfixes=argument.postfixes
         )
+    if (
+        name == "sigma"
+        and [p.text for p in function.postfixes] == ["'"]
+        and name not in vocabulary.functions
+    ):
+        slope = atom.make("call", group, text="sigmoid'")
+        return replace(function, atom=slope, postfixes=argument.postfixes)
     if name in vocabulary.functions or len(group.args) > 1:
         return joined
     if kinds or group.text != "(" or atom.kind != "NAME":

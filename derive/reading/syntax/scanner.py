@@ -186,6 +186,9 @@ class _Scanner:
             return self.loose_limits(text, match.end())
         if char == "." and _FULL_STOP.match(LAYOUT.sub("", text[at + 1 : at + 200])):
             return at + 1
+        if char == "." and self.last() == "CLOSE" and text[at + 1 : at + 2] in (" ", "("):
+            self.emit("TIMES", "·")
+            return at + 1
         return self.unicode(text, at)
 
     def in_subscript(self) -> bool:
@@ -238,7 +241,7 @@ class _Scanner:
 
     def qualified(self, match: re.Match[str]) -> int:
         name = match[1]
-        if name in ("sum", "reduce_sum"):
+        if name in ("sum", "fsum", "reduce_sum"):
             self.emit("SUM", "np.sum")
         elif name in SUMS:
             self.emit("SUM", "sum")

@@ -57,6 +57,7 @@ FUNCTIONS = _table(
     min="Min minimum",
     clip="clamp",
     relu="ReLU",
+    heaviside="",
     softplus="",
     sigmoid="expit logistic",
     huber="Huber",
@@ -67,6 +68,7 @@ FUNCTIONS = _table(
     var="Var",
     cov="Cov",
     std="",
+    corr="Corr",
     len="length numel",
     size="",
     range="",
@@ -74,6 +76,8 @@ FUNCTIONS = _table(
     dot="matmul mm mv",
     inner="vdot",
     outer="",
+    add="",
+    negative="",
     multiply="",
     subtract="",
     divide="",
@@ -81,6 +85,7 @@ FUNCTIONS = _table(
     inv="inverse Inverse",
     pinv="",
     solve="",
+    lstsq="",
     norm="Norm",
     trace="tr Tr Trace",
     diag="",
@@ -110,6 +115,7 @@ _SYMBOLS = {
     ("TIMES", "⊙"): r".* ⊙ ∘ \odot \circ",
     ("TIMES", "@"): "@ %*%",
     ("TIMES", "/"): r"/ ./ ÷ ∕ ⁄ \div",
+    ("TIMES", "//"): "//",
     ("POWER", "^"): "^ ˆ",
     ("POWER", "**"): "** .^",
     ("UNDER", "_"): r"_ \_",
@@ -179,6 +185,8 @@ COST_NAMES = _words(
 )
 PENALTIES = _words("lambda lam lamb lambd lmbda lamda lmb reg")
 RATES = _words("alpha eta gamma epsilon mu lr rate learning_rate step step_size stepsize")
+COLUMNS = _words("t z time weights sample_weight sample_weights")
+"""Often data, even with no row index."""
 PREDICTIONS = _words("y_hat y_pred y_predicted pred preds prediction predictions")
 _DATA = re.compile(r"(?:[xXyY]\d*|xs|ys)(?:_(?:train|true|data|obs|b))?")
 

@@ -35,6 +35,8 @@ def ranges(below: Node | None, above: Node | None) -> list[tuple[Node, Node, Nod
             return [(_index(index), first, last)]
         case ["in"], (index, size) if size.text == "[":
             return [(_index(index), one, ungrouped(size))]
+        case ["in"], (index, examples) if examples.is_bare_name and examples.text == "D":
+            return [(_index(index), whole, whole)]
         case [">="], (index, first):
             return [(_index(index), first, above or whole)]
     raise below.error("Cannot read these limits. Write them as in sum_{i=1}^{n}.")
@@ -59,7 +61,7 @@ def called_sum(arguments: Sequence[Node], at: Node) -> Node:
     if arguments[0].kind == "relation":
         arguments = [*arguments[1:], arguments[0]]
     body, *rest = arguments
-    if body.kind == "sum" and body.text == "each" and not rest:
+    if body.kind == "sum" and body.text == "each" and not rest and at.text != "np.sum":
         return body.make("sum", *body.args, text="sum")
     if at.text == "np.sum" or any(_is_axis(argument) for argument in rest):
         return at.make("call", *arguments, text="np.sum")

@@ -54,7 +54,8 @@ def evident_names(tokens: list[Token]) -> set[str]:
         stem = _STEM.fullmatch(token.text) if token.kind in ("WORD", "NAME") else None
         if not stem or (number and tokens[number - 1].kind == "UNDER"):
             continue
-        if token.text == "sigma" and [t.text for t in tokens[number + 1 : number + 2]] == ["("]:
+        following = "".join(each.text for each in tokens[number + 1 : number + 3])
+        if token.text == "sigma" and following.startswith(("(", "'(")):
             continue
         if (
             token.kind == "NAME"
