@@ -10,7 +10,7 @@ from gradproof.numeric.threads import map_blocks
 
 # Long blocks save Python's overhead. But there must be enough to share out, or else each must be
 # too short for BLAS to wake its own threads.
-SHORTEST_BLOCK, _LONGEST_BLOCK, _ENOUGH_BLOCKS = 8192, 32_768, 8
+SHORTEST_BLOCK, _LONGEST_BLOCK, _ENOUGH_BLOCKS = 8192, 65_536, 8
 
 
 def in_floats(chunk: Chunk) -> Chunk:

@@ -3,7 +3,7 @@
 Nothing here comes from the derivation: the derivatives are taken operation by operation.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
@@ -26,6 +26,7 @@ from gradproof.numeric.balls.double_doubles import DoubleDoubles, add
 from gradproof.numeric.balls.doubles import Doubles
 from gradproof.numeric.balls.limits import LimitCompiler
 from gradproof.numeric.balls.program import Program
+from gradproof.numeric.balls.saturation import SaturatingCompiler
 from gradproof.numeric.balls.uniform import Uniform
 from gradproof.numeric.nonlinear.blocks import over_blocks
 from gradproof.numeric.nonlinear.derived import WEIGHT, columns_of
@@ -36,8 +37,8 @@ ARB_BITS = 256
 _SLOW_BLOCK_ROWS = 2048
 
 Pairs = tuple[tuple[int, int], ...]
-_Way = tuple[Arithmetic[Any], bool]
-"""An arithmetic, and whether a row that passes through infinity stands for its limit."""
+_Kind = Callable[[Collection[str]], Compiler]
+_Way = tuple[Arithmetic[Any], _Kind]
 
 
 class NotSmoothError(Exception):
@@ -112,7 +113,7 @@ def enclose_hessian(
 
 def operations(landscape: Landscape) -> int:
     """Roughly how many operations a pass takes, counting each row's apart."""
-    program = _compiled(_second_order(landscape.model, landscape.weighted, False), False)
+    program = _compiled(_second_order(landscape.model, landscape.weighted, False), Compiler)
     return landscape.survey.rows * len(program.steps)
 
 
@@ -123,8 +124,8 @@ def _direction(parameter: int, direction: int) -> str:
 class _Residual:
     """r, compiled, with its derivatives along the axes or along directions given as inputs."""
 
-    def __init__(self, formulas: _Formulas, limits: bool = False) -> None:
-        model, kind = formulas.model, LimitCompiler if limits else Compiler
+    def __init__(self, formulas: _Formulas, kind: _Kind) -> None:
+        model = formulas.model
         self.compiler = compiler = kind({*model.inputs, model.target_column, WEIGHT.name})
         formula = minus(unfolded(model.written), model.target)
         weighted = times(sympy.sqrt(WEIGHT), formula) if formulas.weighted else formula
@@ -146,15 +147,15 @@ class _Residual:
 @lru_cache(maxsize=64)
 def _second_order(model: Model, weighted: bool, turned: bool) -> _Formulas:
     """With every second derivative that is not zero by the very form of the model."""
-    residual = _Residual(_Formulas(model, weighted, turned))
+    residual = _Residual(_Formulas(model, weighted, turned), Compiler)
     pairs = combinations_with_replacement(range(len(model.params)), 2)
     bent = tuple(pair for pair in pairs if residual.second(*pair) is not None)
     return _Formulas(model, weighted, turned, bent)
 
 
 @lru_cache(maxsize=128)
-def _compiled(formulas: _Formulas, limits: bool) -> Program:
-    residual = _Residual(formulas, limits)
+def _compiled(formulas: _Formulas, kind: _Kind) -> Program:
+    residual = _Residual(formulas, kind)
     zero = residual.compiler.value(sympy.S.Zero)
     outputs = [residual.value, *residual.firsts, *starmap(residual.second, formulas.bent)]
     return residual.compiler.program([zero if each is None else each for each in outputs])
@@ -169,21 +170,22 @@ def _summed(task: _Task, rows: Rows, arithmetic: Arithmetic[Any]) -> list[arb]:
 
 def _ways(arithmetic: Arithmetic[Any]) -> list[_Way]:
     """How to enclose a row, and what to try in turn if it is out of reach."""
-    ways: list[_Way] = [(arithmetic, False)]
+    if isinstance(arithmetic, Arbitrary):
+        return [(arithmetic, Compiler), (arithmetic, LimitCompiler)]
     if isinstance(arithmetic, Uniform):
-        return ways + _ways(Doubles())
-    if isinstance(arithmetic, Doubles | Arbitrary):
-        ways.append((arithmetic, True))
-    return ways if isinstance(arithmetic, Arbitrary) else ways + _ways(Arbitrary())
+        return [(arithmetic, Compiler), *_ways(Doubles())]
+    # Limits rest on products with zero being exact, which in double-double they are not.
+    limits = [(arithmetic, LimitCompiler)] if isinstance(arithmetic, Doubles) else []
+    return [(arithmetic, SaturatingCompiler), *limits, *_ways(Arbitrary())]
 
 
 def _block_sums(task: _Task, ways: Sequence[_Way], block: Chunk) -> Ball:
-    (arithmetic, limits), *later = ways
+    (arithmetic, kind), *later = ways
     if not isinstance(arithmetic, Uniform | Doubles) and len(block) > _SLOW_BLOCK_ROWS:
         starts = range(0, len(block), _SLOW_BLOCK_ROWS)
         pieces = (block[start : start + _SLOW_BLOCK_ROWS] for start in starts)
         return reduce(add, (_block_sums(task, ways, piece) for piece in pieces))
-    program = _compiled(task.formulas, limits)
+    program = _compiled(task.formulas, kind)
     with working_precision(ARB_BITS) if isinstance(arithmetic, Arbitrary) else nullcontext():
         sums, reached = _attempt(task, program, arithmetic, block)
     if reached is None:

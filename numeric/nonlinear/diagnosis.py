@@ -96,7 +96,7 @@ def diagnose(landscape: Landscape, path: Path) -> Trouble:
         )
     if (which := probes.escaping(sample, end.point)).any():
         return running_off(which)
-    near = Region(end.point, LOOSE_TOLERANCE * end.scale + TINY, None)
+    near = Region(end.point, LOOSE_TOLERANCE * np.abs(path.points).max(axis=0) + TINY, None)
     if not (tied | idle).any() and (row := _rough_row(landscape, near)) is not None:
         return not_smooth(row)
     if idle.any():

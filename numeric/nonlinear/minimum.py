@@ -9,6 +9,7 @@ from gradproof.numeric.descent import Path
 from gradproof.numeric.nonlinear.certificate import Proof, prove
 from gradproof.numeric.nonlinear.diagnosis import assignments, diagnose, undefined
 from gradproof.numeric.nonlinear.landscape import Landscape
+from gradproof.numeric.nonlinear.probes import leaves_pattern
 from gradproof.numeric.nonlinear.route import joined, minimise, polish
 from gradproof.numeric.nonlinear.starts import Search
 from gradproof.numeric.rows import Floats
@@ -43,18 +44,18 @@ def starting_point(landscape: Landscape, given: Mapping[str, float]) -> tuple[Fl
     return found, (_started_from(landscape, found),)
 
 
-def way_down(landscape: Landscape, start: Floats) -> Path:
+def way_down(landscape: Landscape, start: Floats, given: Mapping[str, float]) -> Path:
     """The default method's path. Only here does a large table's every row meet the start."""
     path = minimise(landscape, start)
     if landscape.at(path.end).height == np.inf:
-        raise undefined(landscape, start, searched=False)
+        raise undefined(landscape, start, searched=not given)
     return path
 
 
 def find_minimum(landscape: Landscape, given: Mapping[str, float]) -> tuple[Minimum, Notes]:
     """By the default method. A start that leads to no minimum gives way to the automatic one."""
     start, notes = starting_point(landscape, given)
-    path = way_down(landscape, start)
+    path = way_down(landscape, start, given)
     if (minimum := proved(landscape, path)) is not None:
         return minimum, notes + (_lower_ground(landscape, minimum) if given else ())
 
@@ -98,9 +99,12 @@ def _lower_ground(landscape: Landscape, minimum: Minimum) -> Notes:
     """A given start chooses its valley, so a far deeper one is only pointed out."""
     if minimum.proof.squares <= _POOR_FIT * landscape.survey.target.squares:
         return ()
+    # On a large table, mere noise is told from a misfit more cheaply than by a search.
+    sample = landscape.sampled
+    if sample is not landscape and not leaves_pattern(sample, minimum.path.end):
+        return ()
     if (found := Search(landscape, {}).best()) is None:
         return ()
-    sample = landscape.sampled
     here, there = sample.at(minimum.path.end), sample.at(minimise(sample, found).end)
     if not there.height < _FAR_LOWER * here.height - here.noise:
         return ()

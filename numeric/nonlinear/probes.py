@@ -20,6 +20,8 @@ Mask = NDArray[np.bool_]
 # Below this, a singular value or an effect on the predictions is taken for rounding.
 _NEGLIGIBLE = 1e-11
 _VAST = 1e140
+# Over a sample's rows, noise has a serial correlation of about 0.016.
+_RELATED = 0.06
 _RANDOM_POINTS, _STRIDES = 40, 120
 
 
@@ -74,6 +76,14 @@ def out_of_range(local: Local) -> Mask:
     """The parameters whose squares, or whose derivatives' squares, floats can hardly hold."""
     sizes = np.abs(local.point)
     return (sizes > _VAST) | ((sizes > 0) & (sizes < 1 / _VAST))
+
+
+def leaves_pattern(sample: Landscape, point: Floats) -> bool:
+    """Whether rows that are neighbours in some column have related residuals."""
+    rows = sample.survey.sample
+    residuals = sample.derived.first_order(point, rows)[0]
+    in_order = (residuals[np.argsort(column)] for column in rows.columns)
+    return any(abs(each[1:] @ each[:-1]) > _RELATED * (each @ each) for each in in_order)
 
 
 def is_saddle(sample: Landscape, end: Local) -> bool:

@@ -120,7 +120,7 @@ def _descend(landscape: Landscape, start: Floats, settings: Settings) -> Run:
     if settings.method == "preconditioned" and settings.steps is not None:
         rule = Marquardt(landscape, EPSILON, project=True)
         return Run(rule.run(start, settings.steps, settle=False))
-    path = way_down(landscape, start)
+    path = way_down(landscape, start, settings.start or {})
     end = landscape.at(path.end)
     if not end.arrived and settings.steps is None:
         raise diagnose(landscape, path).error()

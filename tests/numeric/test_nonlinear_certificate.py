@@ -147,12 +147,36 @@ def test_the_derivatives_are_enclosed_over_the_box_across_blocks(arithmetic, tex
             assert hessian[j][k].rad() < 0.1 * float(mpmath.norm(true))
 
 
+@pytest.mark.parametrize("arithmetic", [Doubles(), DoubleDoubles()], ids=kind)
+@pytest.mark.parametrize(
+    ("text", "predict"),
+    [
+        ("1/(1 + exp(a*x))", lambda x, a: 1 / (1 + mpmath.exp(a * x))),
+        ("1/(10**30 - 3*exp(a*x))*10**30", lambda x, a: 10**30 / (10**30 - 3 * mpmath.exp(a * x))),
+        ("log(10**28 + a*exp(a*x))", lambda x, a: mpmath.log(10**28 + a * mpmath.exp(a * x))),
+        ("tanh(a*x/2)", lambda x, a: mpmath.tanh(a * x / 2)),
+    ],
+)
+def test_a_saturated_sigmoid_keeps_tight_derivatives_without_arb(
+    arithmetic, text, predict, monkeypatch
+):
+    monkeypatch.delattr(Arbitrary, "given")
+    x, y = np.array([-900.0, 0.5, 63, 65, 685, 705, 900]), np.full(7, 0.25)
+    landscape, region = landscape_of(text, x, y), Region.at(np.ones(1))
+    gradient, hessian = derivatives(half_squares(predict, x, y), [1])
+    (slope,) = enclosures.enclose_gradient(landscape, region, arithmetic)[1]
+    ((bend,),) = enclosures.enclose_hessian(landscape, region, arithmetic)
+    for ball, true in ((slope, gradient[0]), (bend, hessian[0])):
+        assert contains(ball, true)
+        assert ball.rad() < 1e-6 * abs(float(true))
+
+
 def test_rows_that_overflow_go_on_to_arb():
     x, y = np.array([-900.0, 0.5, 1, 2]), np.array([0.5, 0.6, 0.7, 0.9])
-    landscape = landscape_of("1/(1 + exp(-k*x))", x, y)
+    landscape = landscape_of("1/(1 + exp(-k*x)**2)", x, y)
     squares, _ = enclosures.enclose_gradient(landscape, Region.at(np.ones(1)), Uniform())
     with mpmath.workdps(70):
-        assert contains(squares, 2 * half_squares(lambda x: 1 / (1 + mpmath.exp(-x)), x, y)())
+        assert contains(squares, 2 * half_squares(lambda x: 1 / (1 + mpmath.exp(-2 * x)), x, y)())
     assert squares.rad() < 1e-13
 
 

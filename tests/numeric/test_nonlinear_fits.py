@@ -289,12 +289,13 @@ def test_a_start_does_not_give_way_to_a_higher_minimum(monkeypatch):
         fit(data, model="a*sin(b*x)", start={"a": 100, "b": 0.01})
 
 
-def test_a_given_start_keeps_its_valley_but_a_far_deeper_one_is_named():
-    data, model = {"x": X, "y": np.sin(3 * X + 1)}, "a*sin(w*x + p)"
+@pytest.mark.parametrize("x", [X, np.linspace(1, 10, 5000)], ids=len)
+def test_a_given_start_keeps_its_valley_but_a_far_deeper_one_is_named(x):
+    data, model = {"x": x, "y": np.sin(3 * x + 1)}, "a*sin(w*x + p)"
     poor = fit(data, model=model, start={"a": 1, "w": 1, "p": 1})
     assert poor.params["w"] < 2
     assert re.search("not the best fit.*a = 1, w = 3, p = 1", " ".join(poor.notes))
-    data["y"] = data["y"] + np.random.default_rng(0).normal(0, 0.6, len(X))
+    data["y"] = data["y"] + np.random.default_rng(0).normal(0, 0.6, len(x))
     noisy = fit(data, model=model, start={"a": 1, "w": 3, "p": 1})
     assert noisy.r_squared < 0.8
     assert "not the best" not in " ".join(noisy.notes)
