@@ -110,20 +110,22 @@ class Compiler:
         return slopes[value]
 
     def _chain(self, operation: Operation, inner: list[int | None]) -> int:
-        kind, function, arguments = operation
-        if kind == "branch":
+        if operation.kind == "branch":
             cases = (self._zero if slope is None else slope for slope in inner[1:])
-            return self._branch(arguments[0], *cases)
+            return self._branch(operation.arguments[0], *cases)
+        pairs = zip(self._partials(operation), inner, strict=True)
+        return reduce(self._add, [self._multiply(a, b) for a, b in pairs if b is not None])
+
+    def _partials(self, operation: Operation) -> list[int]:
+        """Its derivative by each of its arguments."""
+        kind, function, arguments = operation
         if kind == "add":
-            outer = [self._one, self._one]
-        elif kind == "negate":
-            outer = [self._constant(-1)]
-        elif kind == "multiply":
-            outer = [arguments[1], arguments[0]]
-        else:
-            outer = [self.value(_slope(function), {_U: arguments[0]})]
-        terms = [self._multiply(a, b) for a, b in zip(outer, inner, strict=True) if b is not None]
-        return reduce(self._add, terms)
+            return [self._one, self._one]
+        if kind == "negate":
+            return [self._constant(-1)]
+        if kind == "multiply":
+            return [arguments[1], arguments[0]]
+        return [self.value(_slope(function), {_U: arguments[0]})]
 
     def _emit(self, kind: str, detail: object = None, *arguments: int) -> int:
         operation = Operation(kind, detail, arguments)

@@ -53,6 +53,8 @@ class Doubles:
     def branch(self, test: Double, negative: Double, zero: Double, positive: Double) -> Double:
         if (test.middle > test.radius).all():
             return positive
+        if (test.middle < -test.radius).all():
+            return negative
         fields = zip(negative[:2], zero[:2], positive[:2], strict=True)
         return self.given(*(choose(test.middle, test.radius, *cases) for cases in fields))
 

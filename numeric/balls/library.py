@@ -50,6 +50,8 @@ FUNCTIONS = {
     "atan": Function(np.arctan, False, False, LIBRARY_ERROR),
     "sin": Function(np.sin, False, False, own_absolute=LIBRARY_ERROR),
     "cos": Function(np.cos, False, False, own_absolute=LIBRARY_ERROR),
+    # Of exp's relative error at most a quarter comes through. If it overflows, zero is right.
+    "fermi": Function(lambda u: 1 / (1 + np.exp(u)), False, False, 0.0, LIBRARY_ERROR, slope=0.25),
     "erf": Function(_erf, False, False, own_absolute=LIBRARY_ERROR, slope=1.13),
 }
 

@@ -26,7 +26,7 @@ from gradproof.numeric.balls.double_doubles import DoubleDoubles, add
 from gradproof.numeric.balls.doubles import Doubles
 from gradproof.numeric.balls.limits import LimitCompiler
 from gradproof.numeric.balls.program import Program
-from gradproof.numeric.balls.saturation import SaturatingCompiler
+from gradproof.numeric.balls.sigmoids import FermiCompiler, SaturatingCompiler
 from gradproof.numeric.balls.uniform import Uniform
 from gradproof.numeric.nonlinear.blocks import over_blocks
 from gradproof.numeric.nonlinear.derived import WEIGHT, columns_of
@@ -173,7 +173,7 @@ def _ways(arithmetic: Arithmetic[Any]) -> list[_Way]:
     if isinstance(arithmetic, Arbitrary):
         return [(arithmetic, Compiler), (arithmetic, LimitCompiler)]
     if isinstance(arithmetic, Uniform):
-        return [(arithmetic, Compiler), *_ways(Doubles())]
+        return [(arithmetic, FermiCompiler), *_ways(Doubles())]
     # Limits rest on products with zero being exact, which in double-double they are not.
     limits = [(arithmetic, LimitCompiler)] if isinstance(arithmetic, Doubles) else []
     return [(arithmetic, SaturatingCompiler), *limits, *_ways(Arbitrary())]

@@ -38,6 +38,7 @@ MODELS = {
     "a*x**b": lambda x, a, b: a * x**b,
     "a/(1 + (x/b)**c)": lambda x, a, b, c: a / (1 + (x / b) ** c),
     "a/(1 + (b/x)**c)": lambda x, a, b, c: a / (1 + (b / x) ** c) if x else 0,
+    "a/(1 + b*exp(-c*x))": lambda x, a, b, c: a / (1 + b * mpmath.exp(-c * x)),
     "a*sin(0.1*pi*b*x + c)": lambda x, a, b, c: a * mpmath.sin(mpmath.pi * b * x / 10 + c),
     "a*atan(x - b) + log(c + x)": lambda x, a, b, c: a * mpmath.atan(x - b) + mpmath.log(c + x),
 }
@@ -138,7 +139,7 @@ def test_the_derivatives_are_enclosed_over_the_box_across_blocks(arithmetic, tex
         assert contains(squares, 2 * cost(*map(mpmath.mpf, centre)))
     assert all(map(contains, slopes, derivatives(cost, centre)[0]))
 
-    radius = np.full(len(centre), 2.0**-12)
+    radius = np.full(len(centre), 2.0**-14)
     hessian = enclosures.enclose_hessian(landscape, Region(centre, radius, None), arithmetic)
     for corner in (centre + radius, centre - radius):
         true = derivatives(cost, corner)[1]
@@ -169,6 +170,21 @@ def test_a_saturated_sigmoid_keeps_tight_derivatives_without_arb(
     for ball, true in ((slope, gradient[0]), (bend, hessian[0])):
         assert contains(ball, true)
         assert ball.rad() < 1e-6 * abs(float(true))
+
+
+def test_one_bound_serves_every_row_of_a_steep_sigmoid(monkeypatch):
+    monkeypatch.delattr(Doubles, "given")
+    x, y = np.array([-900.0, -30, 0.01, 1, 30, 900]), np.full(6, 0.25)
+    landscape, radius = landscape_of("1/(1 + exp(a*x))", x, y), np.full(1, 2.0**-40)
+    ((bend,),) = enclosures.enclose_hessian(landscape, Region(np.ones(1), radius, None), Uniform())
+    cost = half_squares(lambda x, a: 1 / (1 + mpmath.exp(a * x)), x, y)
+    assert contains(bend, derivatives(cost, 1 + radius)[1][0])
+    assert bend.rad() < 0.01
+
+
+def test_the_sigmoids_error_is_a_quarter_of_its_arguments():
+    band = Uniform().apply("fermi", Uniform().given(0.0, 1e-3))
+    assert 1 / (1 + mpmath.exp(-1e-3)) - 0.5 <= band.radius < 2.6e-4
 
 
 def test_rows_that_overflow_go_on_to_arb():
