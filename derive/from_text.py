@@ -57,11 +57,6 @@ def objective_from(
     reading = read_cost(cost, where=where, params=params)
     written = reading.cost.written
     names = names_of(written)
-    has_rows = reading.arrays or written.has(sympy.Sum)
-    if params is None and written.has(reading.rows) and not has_rows:
-        # With no data there are no rows to count, so the m of (2m + c − 5)² is a parameter.
-        learned = {symbol.name for symbol in (*reading.wrt, reading.rows)} - _USUAL_CONSTANTS
-        return objective_from(cost, [name for name in names if name in learned], where, notation)
     index = count(unused(names, "k", "r", "s"))
     parameters = [
         Parameter(symbol.base[index], reading.arrays[symbol.base][0])

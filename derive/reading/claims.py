@@ -192,7 +192,8 @@ class _ClaimReader:
             yield Statement(statement.kind, subject, value)
 
     def may_be_vector(self, node: Node) -> bool:
-        return node.kind == "list" or (node.kind == "name" and self.is_listed(node))
+        whole = node.kind == "name" and node.flat_name == node.text
+        return node.kind == "list" or (whole and self.is_listed(node))
 
     def with_columns(self, node: Node) -> Node:
         """In the rule for θⱼ of a line, x₀ is 1 and x₁ is x."""

@@ -36,9 +36,20 @@ def definition(left: Node, body: Node) -> Definition:
     for argument in arguments:
         body = _without_row(body, argument)
     indices = tuple(index.text for index in head.letters)
+    if left.is_bare_name and left.text == "X" and body.kind == "list":
+        body = body.map(_in_one_row)
     return Definition(
         head.flat_name, indices, tuple(a.having(*_digits(a)) for a in arguments), body
     )
+
+
+def _in_one_row(column: Node) -> Node:
+    """X = [1, x] lists columns, so its row i is [1, xᵢ]."""
+    if column.kind == "call" and column.text == "ones":
+        return column.make("number", text="1")
+    if column.kind == "name" and not column.letters:
+        return column.having(*column.args, column.make("index", text="i"))
+    return column.map(_in_one_row)
 
 
 def definitions_in(statement: Node) -> list[Definition]:

@@ -235,7 +235,8 @@ class Problem:
         )
         if not order:
             raise self.tree.error(
-                "The cost has no parameters. Write one, as in (a + b*x_i - y_i)^2."
+                "The cost has no parameters, since x and y are taken for data. Name them with "
+                "params or wrt, or write one, as in (a + b*x_i - y_i)^2."
             )
         return [self.tree.make("name", text=name) for name in order]
 

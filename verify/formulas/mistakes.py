@@ -126,12 +126,8 @@ class Slip:
             return
         right = differentiate(penalty, self.wrt, setting.free)
         written = self.claim - differentiate(fit, self.wrt, setting.free)
-        # Where nothing is penalised, only a term with a strength in it is a penalty.
-        if (
-            right == 0
-            and strengths
-            and not self.probes.agree(substitute(written, strengths), right)
-        ):
+        # A fault that vanishes with one row lies in a sum, as when Σa is taken for a.
+        if right == 0 and self.probes.agree(substitute(written, {setting.rows: 1}), right):
             return
         other_data = {name: array(f"other {name}") for name in setting.data_in(written)}
         if self.probes.agree(written, substitute(written, other_data)):

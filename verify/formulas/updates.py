@@ -120,7 +120,7 @@ def _named_rate(reading: Reading, part: Part) -> sympy.Expr | None:
     rate = names[likeliest[0]]
     products = sorted(part.right.expr.atoms(sympy.Mul), key=sympy.default_sort_key)
     factors = next((product.args for product in products if rate in product.args), ())
-    time = {names["t"]} if "t" in names.keys() - {rate.name} else None
+    time = free_symbols(names["t"]) if "t" in names.keys() - {rate.name} else None
     return sympy.Mul(rate, *(factor for factor in factors if free_symbols(factor) == time))
 
 

@@ -138,7 +138,9 @@ def _as_in_cost(node: Node, shapes: Shapes) -> Node:
         others = sorted(PENALTIES & set(used))
     elif name in ("x", "X", "y", "Y") and name.swapcase() not in shapes.parameters:
         is_matrix = len(shapes.of(name.swapcase())) == 2
-        one_column = shapes.settled and not (name == "X" and shapes.matrices)
+        # Beside θ₀ and θ₁, an X may have a column of ones too.
+        numbered = any(len(shapes.members(each.rstrip("0123456789"))) > 1 for each in used)
+        one_column = shapes.settled and not (name == "X" and shapes.matrices and numbered)
         others = [name.swapcase()] if is_matrix or one_column or name in "yY" else []
     other = next((each for each in others if each in used), name)
     return node.make("name", *node.args, text=other)

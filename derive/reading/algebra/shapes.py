@@ -122,9 +122,10 @@ class Shapes:
             self.sizes[letter] = "columns" if as_length else "features"
 
     def settle(self, parameter_letters: Iterable[str]) -> None:
-        """The cost is read. Its n, N, m and T count the rows, unless they are parameters."""
+        """The cost is read. Its n, N, m and T count any rows, unless they are parameters."""
+        has_rows = any(ROWS in shape for shape in self.used.values())
         for letter in [name for name in self.used if name in COUNTS and not self.used[name]]:
-            if letter not in self.parameters and letter not in parameter_letters:
+            if has_rows and letter not in self.parameters and letter not in parameter_letters:
                 self.sizes.setdefault(letter, "rows")
         for letter in self.sizes:
             self.used.pop(letter, None)
@@ -165,8 +166,10 @@ class Shapes:
             over_weights = self.sizes.get(limit) == "features" and not any(map(is_data, singles))
             return self.axis(FEATURES) if over_weights else ROWS
         for node, slot in carriers:
-            if len(node.letters) == 2:
-                first = slot == 0 and node.letters[1].text != "i"
+            if len(node.letters) == 2 and node.text != "delta":
+                if self.of(node.text) and ROWS not in self.of(node.text):
+                    return self.axis(FEATURES)
+                first = slot == 0 and node.letters[1].text != "i" and "w" not in singles
                 return ROWS if first else self.axis(FEATURES)
         on_data = bool(singles) and all(is_data(n) or self.of(n) == (ROWS,) for n in singles)
         if on_data and all(len(self.of(name)) == 1 for name in singles):

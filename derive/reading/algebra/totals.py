@@ -155,12 +155,13 @@ def along_axis(body: Tensor, slot: int, node: Node) -> Tensor:
 def with_limits(lowering: "Lowering", node: Node) -> Tensor:
     summand, letter, first, last = node.args
     index, shapes = letter.text, lowering.shapes
-    short_of = last.args[0] if _is_one_less(last) else None
+    from_zero = first.is_number(0)
+    lacking = _subtracted(last)
+    short_of = last.args[0] if lacking == "1" or (from_zero and lacking.isdigit()) else None
     size = short_of or last
     axis = shapes.axis_of(index, summand, size.text)
     if first.kind == last.kind == "number" and (axis != ROWS or _is_on_weights(summand, index)):
         return _written_out(lowering, node)
-    from_zero = first.is_number(0)
     if axis == ROWS and from_zero and last.is_bare_name and _runs_one_over(lowering, last):
         last = last.make("whole")
     elif size.is_bare_name:
@@ -206,10 +207,11 @@ def _runs_one_over(lowering: "Lowering", last: Node) -> bool:
     return shapes.rows_from_zero
 
 
-def _is_one_less(limit: Node) -> bool:
+def _subtracted(limit: Node) -> str:
+    """The 1 of n − 1."""
     if limit.kind != "add" or len(limit.args) != 2 or limit.args[1].kind != "negate":
-        return False
-    return limit.args[1].args[0].is_number(1)
+        return ""
+    return limit.args[1].args[0].text
 
 
 def _is_on_weights(summand: Node, index: str) -> bool:
