@@ -67,6 +67,8 @@ def test_an_entry_that_no_sum_reaches_has_no_derivative():
     assert differentiate(z, w[0]) == differentiate(Sum(w[j], (j, 1, 2)), w[3]) == 0
     assert differentiate(Piecewise((w[0], w[1] > 0), (1, True)), w[k]) == 0
     assert differentiate(Piecewise((w[2], b > 0), (1, True)), w[1]) == 0
+    assert differentiate(Sum((j - k) * w[j], (j, 2, p)), w[k]) == 0
+    assert differentiate(w[4 - k], w[k]).subs(k, 2) == 1
 
 
 def test_a_sum_of_derivatives_may_not_start_below_zero():
@@ -90,6 +92,10 @@ def test_derivatives_are_carried_out_under_a_sum_from_zero():
     assert carry_out(Sum(Derivative(inner, w[k]), (k, 0, p))) == Sum(2 * w[k], (k, 1, p))
 
 
+def test_derivatives_are_carried_out_inside_a_product():
+    assert carry_out(b * Derivative(a**2, a)) == 2 * a * b
+
+
 def test_substitution_does_not_capture():
     result = substitute(Sum(X[j, k], (j, 1, p)), {k: j})
     assert result.function.indices[0] != j
@@ -111,6 +117,7 @@ def test_a_new_index_avoids_those_in_the_body():
 
 def test_only_the_named_array_or_entry_is_replaced():
     assert substitute(w[j] + y[j], {w[k]: b}) == b + y[j]
+    assert substitute(w[j] - y[j], {w[k]: b, y[k]: a}) == b - a
     assert substitute(w[1] + w[2] + w[j], {w[1]: b}) == b + w[2] + w[j]
 
 
