@@ -1,11 +1,13 @@
 """Certified linear fits beside peers that prove nothing."""
 
 import tracemalloc
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import LinAlgWarning
 from sklearn.linear_model import LinearRegression, Ridge
 
 from benchmarks.timing import Row, best, race
@@ -149,5 +151,7 @@ def growth() -> Iterator[Row]:
 
 
 def measure() -> Iterator[Row]:
+    # Ridge warns, each time, that the everyday columns are ill-conditioned.
+    warnings.simplefilter("ignore", LinAlgWarning)
     for group in (shapes, forms, small_fits, plain_steps, growth):
         yield from group()

@@ -6,9 +6,11 @@ import numpy as np
 
 from gradproof.numeric.rows import Chunk, Floats
 
-_BLOCK_NUMBERS = 50_000
+# Threads wait less for the interpreter when blocks are large, but buffers must stay in the cache
+# and be a small share of the data.
+_FEWEST_NUMBERS, _MOST_NUMBERS, _BLOCKS = 50_000, 200_000, 32
 # Wide blocks need enough rows for BLAS to run at speed. Long ones weaken the error bound.
-_FEWEST_ROWS, _MOST_ROWS = 512, 16_384
+_FEWEST_ROWS, _MOST_ROWS = 512, 65_536
 STRIP_ROWS = 128
 
 
@@ -17,7 +19,8 @@ class Blocks:
 
     def __init__(self, chunk: Chunk, width: int):
         self.chunk, self.width = chunk, width
-        rows = max(_BLOCK_NUMBERS // width // STRIP_ROWS * STRIP_ROWS, _FEWEST_ROWS)
+        numbers = min(max(len(chunk) * width // _BLOCKS, _FEWEST_NUMBERS), _MOST_NUMBERS)
+        rows = max(numbers // width // STRIP_ROWS * STRIP_ROWS, _FEWEST_ROWS)
         self.rows = min(rows, _MOST_ROWS, len(chunk))
         self.count = -(-len(chunk) // self.rows)
 
