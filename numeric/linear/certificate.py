@@ -45,7 +45,7 @@ def _in_floats(system: System, measured: Measured) -> Enclosure:
     assert products_radius is not None, "only a measured residual has a proven radius"
     matrix, inverse, size = system.matrix, system.inverse, len(point)
     dot_error = (size + 2) * UNIT_ROUNDOFF
-    inverse_sizes, norms = np.abs(inverse), np.sqrt(matrix.diagonal())
+    inverse_sizes, norms = np.abs(inverse), system.norms
 
     # With R the approximate inverse and d the norms, |I − RA|·d⁻¹ ≤ leak.
     defect = inverse.dot(matrix)

@@ -77,7 +77,7 @@ def descend_and_judge(system: System, settings: Settings) -> Outcome:
     for rounds in count(1):
         outcome = _round(system, scales, journey, settings)
         move = unshifted(journey.point - outcome.measured.point, -system.shift)
-        reach = np.abs(move).dot(system.matrix.diagonal() ** 0.5)
+        reach = np.abs(move).dot(system.norms)
         again = rounds < _FEWEST_ROUNDS or (
             rounds < _MOST_ROUNDS and reach * _PROGRESS < earlier_reach
         )

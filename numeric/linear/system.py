@@ -38,6 +38,8 @@ class System:
     left_out: dict[str, str]
     matrix: Vector
     """A = ZᵀWZ + ridge on each diagonal entry but the intercept's, with Z shifted."""
+    norms: Vector
+    """The square roots of its diagonal."""
     whitener: Vector
     inverse: Vector
     """An approximation of A⁻¹."""
@@ -66,6 +68,7 @@ class System:
             )
         kept = np.array([*free, -1] if terms.intercept is not None else [0, *free, -1])
         own, rows = kept[-1 - len(free) : -1], equations.survey.rows
+        matrix = normal.take(own, 0).take(own, 1)
         return cls(
             problem,
             terms,
@@ -73,7 +76,8 @@ class System:
             free,
             kept,
             left_out,
-            normal.take(own, 0).take(own, 1),
+            matrix,
+            matrix.diagonal() ** 0.5,
             whitener,
             product(whitener.T, whitener),
             equations.lift(equations.shift.take(own)),

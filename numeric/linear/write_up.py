@@ -63,9 +63,7 @@ def _cost(outcome: Outcome, quadratic: Quadratic, move: Vector) -> Any:
     """The cost after `move`, or zero where only rounding is left of it."""
     system, residual, move = outcome.system, outcome.measured.residual, midpoints(move)
     cost = midpoints(np.array([quadratic.cost(move)]))[0]
-    cancelled = (
-        4 * system.equations.gram_error * np.abs(move).dot(system.matrix.diagonal() ** 0.5) ** 2
-    )
+    cancelled = 4 * system.equations.gram_error * np.abs(move).dot(system.norms) ** 2
     return cost if cost * system.divisor > cancelled + residual.noise else 0.0
 
 
@@ -73,7 +71,8 @@ def _spread(outcome: Outcome, order: list[int]) -> Spread:
     system, scales, measured = outcome.system, outcome.scales, outcome.measured
     quadratic = outcome.quadratic
     if outcome.certified:
-        move = system.inverse.dot(quadratic.gradient(measured.point * 0)) * (-system.divisor / 2)
+        # To the minimiser itself: the last row of moments is the normal equations' right side.
+        move = system.inverse.dot(quadratic.moments[-1, -1 - len(order) : -1])
     else:
         move = _move_to_values(outcome)
     if system.problem.ridge:
