@@ -31,6 +31,10 @@ COMPOSITE = [
 ARITHMETICS = [Uniform(), Doubles(), DoubleDoubles(), Arbitrary()]
 
 
+def name_of(arithmetic):
+    return type(arithmetic).__name__
+
+
 @pytest.fixture(autouse=True)
 def precise():
     with mpmath.workprec(600), working_precision(200), np.errstate(all="ignore"):
@@ -158,7 +162,7 @@ def test_errors_pass_through_random_expressions():
     assert held > 4000
 
 
-@pytest.mark.parametrize("arithmetic", ARITHMETICS[:2], ids=repr)
+@pytest.mark.parametrize("arithmetic", ARITHMETICS[:2], ids=name_of)
 @pytest.mark.parametrize("name", ["exp", "log", "atan", "sin", "cos", "erf"])
 def test_a_library_as_bad_as_assumed_is_covered(arithmetic, name, monkeypatch):
     rule = FUNCTIONS[name]
@@ -168,7 +172,7 @@ def test_a_library_as_bad_as_assumed_is_covered(arithmetic, name, monkeypatch):
     assert count_held(run(expr, arithmetic, xs, xs), list(map(truth(expr), xs, xs))) == 3
 
 
-@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=name_of)
 def test_an_underflow_is_still_counted_after_it_is_magnified(arithmetic):
     def times(*factors):
         return sympy.Mul(*factors, evaluate=False)
@@ -180,14 +184,14 @@ def test_an_underflow_is_still_counted_after_it_is_magnified(arithmetic):
         assert count_held(run(expr, arithmetic, xs, zs), truths) == 2
 
 
-@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=name_of)
 def test_a_ball_around_zero_is_not_an_exact_zero(arithmetic):
     around, tiny = arithmetic.given(np.zeros(1), 1e-200), arithmetic.given(np.full(1, 1e-200))
     for product in (arithmetic.multiply(around, tiny), arithmetic.multiply(tiny, around)):
         assert count_held(as_ball(product, 1), [mpmath.mpf(1e-200) ** 2]) == 1
 
 
-@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=name_of)
 def test_a_sum_of_products_counts_a_column_whose_squares_underflow(arithmetic):
     a, b = np.random.default_rng(5).uniform(1, 2, (2, 50)) * [[1e-170], [1e100]]
     total = arithmetic.products([arithmetic.given(a), arithmetic.given(b)], [(0, 1)], 50)
@@ -210,7 +214,7 @@ def test_floats_that_bound_a_ball_are_rounded_outwards():
     assert lost.is_nan()
 
 
-@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=name_of)
 def test_a_branch_is_not_taken_on_a_doubtful_sign(arithmetic):
     xs = np.array([-0.05, 0.0, 0.05])
     for expr in (sympy.sign(x), Max(x, 0), x**z):
@@ -219,7 +223,7 @@ def test_a_branch_is_not_taken_on_a_doubtful_sign(arithmetic):
         assert np.isnan(run(expr, arithmetic, xs[2:], xs[2:] + 2, radius=0.06)[0]).all()
 
 
-@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=name_of)
 def test_nothing_hides_an_undefined_value(arithmetic):
     for outer in (
         exp(-z),
@@ -240,7 +244,7 @@ def test_nothing_hides_an_undefined_value(arithmetic):
             assert not arithmetic.finite(result).any()
 
 
-@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=lambda each: type(each).__name__)
+@pytest.mark.parametrize("arithmetic", ARITHMETICS, ids=name_of)
 @pytest.mark.parametrize("radius", [0.0, 1e-3, 9.0])
 @pytest.mark.parametrize("scale", [1.0, 1e-170])
 def test_sums_of_products(arithmetic, radius, scale):
