@@ -251,3 +251,25 @@ def test_a_report_reads_back_as_proved(suffix, tmp_path):
     )
     assert result.ok, result.summary()
     assert sum(line.outcome == "proved" for line in result.lines) >= 20
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        r"\begin{eqnarray} dE/db &=& FIRST \\ && REST \end{eqnarray}",
+        r"\begin{eqnarray} dE/db &=& FIRST \nonumber \\ &&{} REST && \text{expand} \end{eqnarray}",
+        r"\begin{align} dE/db &= FIRST && REST \end{align}",
+        "$dE/db = FIRST$ $REST$",
+        "$dE/db = FIRST$\n$REST$",
+    ],
+)
+def test_the_rest_of_a_broken_line_is_never_dropped(layout):
+    def is_right(first, rest):
+        return verify_steps(layout.replace("FIRST", first).replace("REST", rest), cost=COST).ok
+
+    assert is_right("mean((a + b*x)*x)", "- mean(x*y)")
+    assert not is_right("mean((a + b*x - y)*x)", "+ 5")
+
+
+def test_the_matrix_product_of_r_is_no_comment():
+    assert verify_steps(["dE/db = t(x) %*% (a + b*x - y) / n % slope"], cost=COST).ok

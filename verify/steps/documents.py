@@ -37,7 +37,7 @@ _FURNITURE = re.compile(
     r"|(?m:^\\intertext\{.*\}$)"
     rf"|\\tag\*?{_BRACED}|\\checkmark|[✓✔∎]|\\(?:qed|blacksquare|square)\b"
 )
-_COMMENT = re.compile(r"(?<!\\)%.*|<!--.*?-->")
+_COMMENT = re.compile(r"(?<!\\)(?<!%\*)%(?!\*%).*|<!--.*?-->")
 _LEFT_OUT = re.compile(
     r"(?:<!--|[%#])\s*gradproof: off.*?(?:gradproof: on(?:\s*-->)?|\Z)"
     r"|```py(?:thon)?\n.*?(?:```|\Z)"
@@ -48,8 +48,14 @@ _WORDS = (
     rf"(?!(?:{'|'.join(sorted(GREEK | PENALTIES))}|log|exp|sin|cos)\b)(?=[^()\[\]]*[A-Za-z]{{3}})"
     r"[^\W\d_]{2,}(?:(?:,?\ |['-])[^\W_]+)*\.?"
 )
+_CARRIES_ON = re.compile(
+    r"(?:[\s&]|\{\}|\\q?quad|\\[,;! ]|\\left\.)*(?:[-+−*/·×)\]]|\\(?:cdot|times)\b)"
+)
+# After && comes a reason, unless it starts the row or carries the formula on, as in eqnarray.
 _REASON = re.compile(
-    rf"""&& (?!.*&\s*=) .* | \s\#.* | \s (?://|--|←) \s {_WORDS}$
+    rf"""(?: [^\s&] \s* (?P<column>&&) | ^\s* && (?=[\s(\[]*\\(?:text|mbox)) )
+        (?! .*&\s*= | {_CARRIES_ON.pattern} ) .*
+      | \s\#.* | \s (?://|--|←) \s {_WORDS}$
       | (?: & | \\q?quad ) (?: \s | \\q?quad | \\[,;\ ] )* [(\[]? \\(?:text\w*|mbox)
         (?! \{{\s*(?:if|for|otherwise|else|where|and|when)\b ) {_BRACED} [)\]]? [\s.,]*$
       | \s\s+ [(\[] (?: {_WORDS} | \d+ ) [)\]] \s*$
@@ -75,7 +81,6 @@ _PROSE = re.compile(
 _MATHS_WORDS = re.compile(
     r"\\text\w*\{[^{}]*\}|\b(?:sum|from|to|of|for|in|if|else|log|exp|sin|cos)\b"
 )
-_CARRIES_ON = re.compile(r"(?:[\s&]|\\q?quad|\\[,;! ])*(?:[-+−*/·×)\]]|\\(?:cdot|times)\b)")
 _WORTH_CHECKING = re.compile(
     r"\\partial|∂|\\nabla|∇|/\s*d\w|^\s*(?:=|[EJ]\b|[^=]*(?:\)|_\{?i\}?|\^\{\(i\)\})\s*=)"
 )
@@ -178,7 +183,9 @@ def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
     text = _without_lead(line.text)
     if inline := [match["a"] or match["b"] for match in _INLINE.finditer(text)]:
         alone = not re.search(r"[^\W\d]{2}", _without_reason(_INLINE.sub("x", text)))
-        for maths in filter(_RELATION.search, inline):
+        for maths in inline:
+            if not _RELATION.search(maths) and not (alone and _CARRIES_ON.match(maths)):
+                continue
             if alone or _WORTH_CHECKING.search(maths):
                 yield Row(line.number, maths)
             else:
@@ -197,7 +204,7 @@ def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
 
 def _without_reason(text: str) -> str:
     reason = _REASON.search(text, max(len(text) - _LONGEST_REASON, 0))
-    return text[: reason.start()] if reason else text
+    return text[: reason.start("column" if reason["column"] else 0)] if reason else text
 
 
 def _without_lead(text: str) -> str:
