@@ -10,7 +10,8 @@ from gradproof.derive.reading.algebra.derivatives import is_variable
 from gradproof.derive.reading.algebra.shapes import Learned, is_array_code, possible_columns
 from gradproof.derive.reading.algebra.tensors import ROWS, THE_ROW, described, elementwise, misfit
 from gradproof.derive.reading.choices import Choices, every_reading
-from gradproof.derive.reading.definitions import definitions_in
+from gradproof.derive.reading.customary import design_matrix, sums_of_products
+from gradproof.derive.reading.definitions import Definition, definitions_in
 from gradproof.derive.reading.errors import ShapeError
 from gradproof.derive.reading.problem import Problem, Texts, speaks_of_matrices
 from gradproof.derive.reading.records import Part, Reading
@@ -52,7 +53,7 @@ def read_claim(
     """
     texts = Texts(cost, where)
     written = re.sub(
-        r"^\s*(?:=(?!=)|return\b|[⇒∴]|\\(?:Rightarrow|implies|therefore)\b)",
+        r"^\s*(?:=(?!=)|return\b|lambda [\w, ]+:(?!=)|[⇒∴]|\\(?:Rightarrow|implies|therefore)\b)",
         "",
         as_text(claim, "The claim"),
     )
@@ -95,6 +96,7 @@ class _ClaimReader:
         self.parsed = text.parsed(vocabulary, choices)
         inline = [found for each in self.parsed.definitions for found in definitions_in(each)]
         self.definitions = problem.definitions.including(inline)
+        self.definitions = self.definitions.including(self.customary(choices))
         self.in_code = is_array_code(text.text)
         self.variables: list[Expr] = []
         shapes = problem.shapes
@@ -113,6 +115,21 @@ class _ClaimReader:
         ]
         unit = self.definitions.known.get("x0")
         shapes.unit_column = bool(unit and unit.body.is_number(1))
+
+    def customary(self, choices: Choices) -> Iterator[Definition]:
+        problem = self.problem
+        whole = {
+            each.text
+            for statement in self.parsed.statements
+            for each in statement.walk()
+            if each.is_bare_name and not self.definitions.find(each)
+        }
+        own = {each.text for each in problem.tree.walk() if each.kind == "name"}
+        if {"x", "y"} <= own:
+            yield from sums_of_products(whole - own, choices, self.parsed.statements[0])
+        if "X" in whole and (design := design_matrix(problem.tree, whole)):
+            problem.notes.append("X has a column for each parameter, of ones for the intercept")
+            yield design
 
     def read(self) -> Reading:
         return self.problem.learning(self.attempt)

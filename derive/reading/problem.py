@@ -12,7 +12,12 @@ from gradproof.derive.indices import free_symbols
 from gradproof.derive.reading import limits
 from gradproof.derive.reading.algebra.lowering import Lowering
 from gradproof.derive.reading.algebra.numbers import meaning
-from gradproof.derive.reading.algebra.shapes import Learned, Shapes, parameter_letters
+from gradproof.derive.reading.algebra.shapes import (
+    Learned,
+    Shapes,
+    has_lone_index,
+    parameter_letters,
+)
 from gradproof.derive.reading.algebra.tensors import (
     FEATURES,
     ROWS,
@@ -138,7 +143,9 @@ class Problem:
             - {p.text for p in parameters if p.letters}
         )
         stems |= {"x0"} if has_offset(self.tree) else set()
-        self.shapes = Shapes(stems, matrices=speaks_of_matrices(self.tree))
+        self.shapes = Shapes(
+            stems, matrices=speaks_of_matrices(self.tree), lone_index=has_lone_index(self.tree)
+        )
         self.bold = set[str]().union(*(each.bold for each in parsed))
         self.may_be_columns: list[str] = []
         self.lowering = Lowering(self.shapes, choices)
@@ -358,6 +365,14 @@ def speaks_of_matrices(tree: Node) -> bool:
     return any(
         node.kind == "transpose"
         or (node.kind == "call" and node.text in _MATRIX_CALLS)
-        or (node.kind == "product" and node.text == "@")
+        or (node.kind == "product" and (node.text == "@" or _is_octave_prediction(node)))
         for node in tree.walk()
+    )
+
+
+def _is_octave_prediction(product: Node) -> bool:
+    """Beside .^ or .*, the * of X*theta is the matrix product."""
+    names = [each.text for each in product.args if each.is_bare_name]
+    return names in (["X", "theta"], ["X", "w"], ["X", "beta"]) and bool(
+        re.search(r"\.[*^]", product.place.text)
     )

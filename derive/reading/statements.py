@@ -14,6 +14,7 @@ _GRADIENT_NAME = re.compile(
     r"(?:d[JjLlEeCc]_?d|d[JLEC]_|(?:grad|gradient|deriv|derivative|partial|[gDdEJL])_|grad|d)(?P<a>\w+)"
     r"|(?P<b>\w+)_(?:grad|gradient|deriv|derivative)"
 )
+_IN_FULL = {"w": ("weights", "weight"), "b": ("bias",)}
 _WHOLE_GRADIENT = ("g", "G", "grad", "grads", "gradient", "gradients")
 _NEW = re.compile(r"(?:new|next)_(\w+)|(\w+?)_(?:new|next|updated)")
 _OLD = re.compile(r"(?:old|prev)_(\w+)|(\w+?)_(?:old|prev|current|now)")
@@ -45,7 +46,7 @@ class Classifier:
     def all(self, nodes: Sequence[Node]) -> list[Statement]:
         if len(nodes) > 1 and all(node.kind != "relation" for node in nodes):
             nodes = [nodes[0].make("list", *nodes)]
-        nodes = _with_tuples(nodes)
+        nodes = self.with_definitions_first(_with_tuples(nodes))
         found: list[Statement] = []
         for number, node in enumerate(nodes, start=1):
             found += self.one(node, is_last=number == len(nodes))
@@ -53,6 +54,21 @@ class Classifier:
         if len(updates) > 1 and not any(name in self.updated for name in _subjects(updates)):
             self.notes.append("the updates are applied at once")
         return found
+
+    def with_definitions_first(self, nodes: Sequence[Node]) -> Sequence[Node]:
+        """In `Σ rᵢxᵢ, rᵢ = …`, the equation defines a name that the formula before it uses."""
+        first, *others = nodes
+        used = _flat_names(first.args[1:] if first.kind == "relation" else [first])
+        heads = [head_of(each.args[0]) if each.kind == "relation" else None for each in others]
+        are_new = all(
+            head
+            and head.flat_name in used - self.cost_names
+            and not self.is_known(head)
+            and not self.parameters(head, _NEW)
+            and not self.parameters(head, _OPTIMAL)
+            for head in heads
+        )
+        return [*others, first] if are_new else nodes
 
     def one(self, node: Node, *, is_last: bool) -> list[Statement]:
         if node.kind != "relation":
@@ -144,9 +160,10 @@ class Classifier:
         if left.kind != "name" or self.is_known(left):
             return False
         if match := _GRADIENT_NAME.fullmatch(left.text):
-            variable = left.make("name", *left.args, text=match["a"] or match["b"])
-            if self.is_parameter(variable):
-                return variable
+            name = match["a"] or match["b"]
+            for spelling in (name, *_IN_FULL.get(name, ())):
+                if self.is_parameter(variable := left.make("name", *left.args, text=spelling)):
+                    return variable
         return left.text in _WHOLE_GRADIENT and not any(i.kind == "number" for i in left.args)
 
     def parameters(self, left: Node, decoration: re.Pattern[str] | None = None) -> Node | None:

@@ -8,6 +8,7 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive.reading.algebra import arrays, totals
+from gradproof.derive.reading.algebra.einsum import einsum
 from gradproof.derive.reading.algebra.functions import COMPARISONS, ELEMENTWISE, cases
 from gradproof.derive.reading.algebra.shapes import is_array_code
 from gradproof.derive.reading.algebra.tensors import (
@@ -70,6 +71,16 @@ def call(lowering: "Lowering", node: Node) -> Tensor:
             return by_cases(lowering, [(pair.args[0], pair.args[1]) for pair in args], node)
         case "transpose", (_,):
             return lowering.value(node.make("transpose", *args, text=".T"))
+        case "crossprod", (left, right):
+            turned = node.make("transpose", left, text=".T")
+            return lowering.value(node.make("product", turned, right, text="@"))
+        case "mean_squared_error", (first, second):
+            residual = node.make("add", first, node.make("negate", second))
+            squares = node.make("call", residual, text="square")
+            return lowering.value(node.make("call", squares, text="mean"))
+        case "einsum", (subscripts, *operands) if subscripts.is_bare_name:
+            values = [lowering.value(operand) for operand in operands]
+            return einsum(subscripts.text, values, lowering.shapes, node)
         case "reshape", (array, *shape):
             return _reshaped(lowering.value(array), shape, node)
         case "ones", _:

@@ -121,7 +121,7 @@ def _special(node: Node, indices: Indices, shapes: Shapes) -> Tensor | None:
         return None
     if name == "pi" and not node.args:
         return constant(sympy.pi)
-    if shapes.matrices and re.fullmatch("I(_[a-zA-Z])?", name) and not node.args:
+    if shapes.matrices and re.fullmatch("Id?(_[a-zA-Z])?", name) and not node.args:
         return diagonal_matrix(constant(sympy.S.One))
     if name == "delta" and len(node.args) == 2:
         return picked(diagonal_matrix(constant(sympy.S.One)), node.args, indices, shapes, node)

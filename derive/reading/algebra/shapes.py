@@ -46,6 +46,8 @@ class Shapes:
     """The problem is stated with transposes, norms or matrix products."""
     has_design: bool = False
     """The claim has a matrix X, so w·x in the cost is an inner product."""
+    lone_index: bool = False
+    """The cost has one index and no x or y, so no other index can be the row's."""
     learned: dict[str, Shape] = field(default_factory=dict)
     diagonal: set[str] = field(default_factory=set)
     from_zero: bool = False
@@ -162,6 +164,8 @@ class Shapes:
                 return self.of(name)[0] if self.of(name) else self.axis(FEATURES)
         if {"theta", "beta"} & {*singles} or {"w", "x"} == {*singles}:
             return self.axis(FEATURES)
+        if self.lone_index and self.parameters and singles and "w" not in singles:
+            return ROWS
         if index in ("i", "n", "t"):
             over_weights = self.sizes.get(limit) == "features" and not any(map(is_data, singles))
             return self.axis(FEATURES) if over_weights else ROWS
@@ -177,6 +181,11 @@ class Shapes:
         only_rows = self.settled and all(axis == ROWS for s in self.used.values() for axis in s)
         counts_rows = self.sizes.get(limit) == "rows" or (only_rows and not limit)
         return ROWS if counts_rows and not singles else self.axis(FEATURES)
+
+
+def has_lone_index(cost: Node) -> bool:
+    indices = {node.text for node in cost.walk() if node.kind == "index"}
+    return len(indices) == 1 and not any(n.kind == "name" and is_data(n.text) for n in cost.walk())
 
 
 def possible_columns(cost: Node) -> list[str]:

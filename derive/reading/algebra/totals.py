@@ -68,7 +68,8 @@ def without_limits(lowering: "Lowering", node: Node, summand: Node, style: str) 
     is_call = style in ("sum", "np.sum", "mean")
     if is_call and not body.axes and not body.free and _is_one_number(lowering, summand, style):
         return body
-    if is_call and body.axes and (enclosed or not rows):
+    of_weights = style == "bar" and not rows and ROWS not in body.axes
+    if (is_call or of_weights) and body.axes and (enclosed or not rows):
         whole = style != "sum" and not (style == "mean" and body.rowwise)
         total, axes = (
             (summed_whole(body), body.axes) if whole else (summed_along(body, 0), body.axes[:1])

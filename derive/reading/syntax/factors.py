@@ -73,6 +73,8 @@ class Factors(ABC):
                 return self.group(node)
             case "call" if node.text == "diff":
                 return _derivative(node, self.arguments(node.args[0]))
+            case "call" if node.text == "Eq" and len(node.args[0].args) == 2:
+                return node.make("relation", *self.arguments(node.args[0]), text="=")
             case "call":
                 return node.make("call", *self.arguments(node.args[0]), text=node.text)
             case "fraction":
@@ -247,6 +249,8 @@ class Factors(ABC):
                 if len(below.letters) < 2:
                     value = below
                     pending.pop(0)
+            if value.is_number(1):
+                value = value.make("call", text="ones")
             return value.make("transpose", value, text="T")
         if value.kind != "name":
             return None

@@ -47,6 +47,9 @@ _BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}"
 _EXPECTATION = re.compile(r"\\mathbb\s*(?:\{E\}|E)")
 _PHYSICS_DERIVATIVE = re.compile(rf"\\p?dv{_BRACED}{_BRACED}")
 _BRACE_WITH_CAPTION = re.compile(rf"\\(?:under|over)brace{_BRACED}(?:\s*[_^]{_BRACED})?")
+_STACKED_LIMITS = re.compile(
+    rf"\\(under|over)set{_BRACED}\{{\\(?:under|over)set{_BRACED}\{{\\(?:sum|Sigma)\}}\}}"
+)
 _ENVIRONMENT = re.compile(r"\\(begin|end)\{(d?cases|[bp]?matrix|array)\}(?:\{[lcr]+\})?")
 _QUALIFIED = re.compile(rf"(?:{MODULES}\.)+([A-Za-z]\w*)")
 _ATTRIBUTE = re.compile(r"\.([A-Za-z]\w*)")
@@ -59,14 +62,20 @@ _SYMBOL = re.compile(
 )
 _ONE_INDEX = r"\s*(?:-?\d+|[A-Za-wz](?:\s*[+-]\s*1)?|\d*:-?\d*|None|np\.newaxis)\s*"
 _INDICES = re.compile(rf"\[{_ONE_INDEX}(?:,{_ONE_INDEX})?\]")
+_OCTAVE_INDICES = re.compile(
+    r"(?:(?<=\btheta)|(?<=\bbeta)|(?<=\bw))\((?:[1-9]\d*|[jk])\)|(?<=\bX)\(:, ?(?:[1-9]\d*|[jk])\)"
+)
+_SUBSCRIPTS = re.compile(r"""(['"])([a-zA-Z, ]+(?:->[a-zA-Z ]*)?)\1""")
+_EVERY_ROW = re.compile(r":|(?:·|\\cdot|\\bullet)(?=[\s,]*[jk]\})")
 _SLICE = re.compile(r"\d*:-?\d*|None|np\.newaxis")
 _LOOSE_LIMITS = re.compile(
     r"(?:_|\s+(?:from|over|for)\s+|\s*)([a-z]\s*=\s*\d+)"
-    r"(?:(?=\^)|(?:\s*(?:to|\.\.\.?)\s*|(?=[nNmTp]\b))(\w+(?:-1)?)(?:\s+of\b)?)"
+    r"(?:(?=\^)|(?:\s*(?:to|→|\.\.\.?)\s*|(?=[nNmTp]\b))(\w+(?:-1)?)(?:\s+of\b)?)"
 )
 _LOOSE_INDEX = re.compile(r"(?:\s+over\s+(?:all\s+)?)?([ij])(?=[\s(\[])(?:\s+of\b)?")
 _DAGGER = re.compile(r"\^?†|\^(?:\+(?![0-9])|\\dagger|\{\\dagger\})")
 _CALL = re.compile(r"\s*[(\[]")
+_LONG_CALL = re.compile(r"[a-z]+(?:_[a-z]+)+(?=\()")
 _LABELLED = re.compile(r"_[A-Za-z]")
 _TAKES_SUBSCRIPT = re.compile(
     r"(?:(?:sum|Sum|SUM|Sigma)_[a-w]|log_e|(?:partial|nabla)_[a-z]+)(?![a-z])"
@@ -161,15 +170,24 @@ class _Scanner:
         if match := _QUOTED.match(text, at):
             self.emit("QUOTED", match[1])
             return match.end()
-        if char == ":" and self.in_subscript():
-            self.emit("SLICE", char)
-            return at + 1
+        if self.in_subscript() and (match := _EVERY_ROW.match(text, at)):
+            self.emit("SLICE", ":")
+            return match.end()
         if char == "\\" and (end := self.command(text, at)):
             return end
         follows = not self.spaced and self.last() in ("WORD", "NAME", "QUOTED", "CLOSE", "DOT")
         if follows and (match := _INDICES.match(text, at)):
             self.indices(match[0])
             return match.end()
+        if follows and "\\" not in text and (match := _OCTAVE_INDICES.match(text, at)):
+            self.indices(match[0])
+            return match.end()
+        if self.last(2) == "FUNCTION" and (match := _SUBSCRIPTS.match(text, at)):
+            self.emit("QUOTED", match[2].replace(" ", ""))
+            return match.end()
+        if char == "→" and [self.last(2), self.last()] == ["RELATION", "NUMBER"]:
+            self.emit("RELATION", "to")
+            return at + 1
         if match := _ATTRIBUTE.match(text, at):
             self.emit("DOT", match[1])
             return match.end()
@@ -217,6 +235,9 @@ class _Scanner:
         word, end = match[0], match.end()
         if qualified := _QUALIFIED.match(text, match.start()):
             return self.qualified(qualified)
+        if (long := _LONG_CALL.match(text, match.start())) and long[0] in FUNCTIONS:
+            self.emit("FUNCTION", FUNCTIONS[long[0]])
+            return long.end()
         labelled = self.last() == "UNDER" or (
             _LABELLED.match(text, end) and not _TAKES_SUBSCRIPT.match(text, match.start())
         )
@@ -230,6 +251,11 @@ class _Scanner:
             return self.loose_limits(text, end)
         elif word in SYMBOLS:
             self.emit(*SYMBOLS[word])
+        elif word == "t" and called and "%*%" in text:
+            self.emit("FUNCTION", "transpose")
+        elif word == "S" and "Sum(" in text and re.match(r"\(\d+\)\s*/", text[end : end + 40]):
+            # SymPy's S(1)/2 is the exact half that 1/2 already is here.
+            self.emit("FUNCTION", "array")
         elif word in ("hat", "bar") and called:
             self.emit("ACCENT", word)
         elif word in FUNCTIONS and (called or _takes_bare_argument(word, text[end : end + 40])):
@@ -292,6 +318,10 @@ class _Scanner:
         if brace := _BRACE_WITH_CAPTION.match(text, at):
             self.read(f"({brace[1]})", self.position + brace.start(1) - at - 1)
             return brace.end()
+        if stacked := _STACKED_LIMITS.match(text, at):
+            below, above = stacked.group(2, 3) if stacked[1] == "under" else stacked.group(3, 2)
+            self.read(f"Σ_{{{below}}}^{{{above}}}", self.position)
+            return stacked.end()
         if match[0] in SYMBOLS:
             self.emit(*SYMBOLS[match[0]])
         elif name.removeprefix("var") in GREEK:

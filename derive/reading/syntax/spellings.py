@@ -69,13 +69,16 @@ FUNCTIONS = _table(
     cov="Cov",
     std="",
     corr="Corr",
-    len="length numel",
+    len="length numel nrow rows",
     size="",
     range="",
     zip="",
     dot="matmul mm mv",
     inner="vdot",
     outer="",
+    einsum="",
+    crossprod="",
+    mean_squared_error="mse_loss",
     add="",
     negative="",
     multiply="",
@@ -96,6 +99,7 @@ FUNCTIONS = _table(
     reshape="",
     diff="Derivative",
     KroneckerDelta="",
+    Eq="",
 )
 SUMS = _words("sum Sum SUM summation Sigma")
 MODULES = r"(?:np|numpy|jnp|torch|tf|math|sp|sym|sympy|scipy|special|linalg|la|LA|self)"
@@ -119,17 +123,17 @@ _SYMBOLS = {
     ("POWER", "^"): "^ ˆ",
     ("POWER", "**"): "** .^",
     ("UNDER", "_"): r"_ \_",
-    ("PRIME", "'"): "' ′ ’",
+    ("PRIME", "'"): "' ′ ’ .'",
     ("NAME", "⊤"): r"⊤ \top \intercal \prime",
     ("NAME", "ell"): r"ℓ \ell",
     ("OPEN", "("): r"( \lparen",
     ("OPEN", "["): r"[ \lbrack",
-    ("OPEN", "{"): "{",
+    ("OPEN", "{"): "{ 〖",
     ("OPEN", r"\{"): r"\{ \lbrace",
     ("OPEN", "⟨"): r"⟨ 〈 \langle",
     ("CLOSE", "("): r") \rparen",
     ("CLOSE", "["): r"] \rbrack",
-    ("CLOSE", "{"): "}",
+    ("CLOSE", "{"): "} 〗",
     ("CLOSE", r"\{"): r"\} \rbrace",
     ("CLOSE", "⟨"): r"⟩ 〉 \rangle",
     ("BAR", "|"): r"| ∣ \vert \lvert \rvert \mid",
@@ -168,7 +172,7 @@ LAYOUT = re.compile(
       | \\(?:tag\*?|label|textcolor|hspace\*?|[hv]?phantom|color)\{[^{}]*\}
       | \\(?:begin|end)\{(?:equation|align|aligned|alignat|eqnarray|gather|gathered|split
           |multline|displaymath|math)\*?\}
-      | (?<!\S)\#[^\n]*
+      | (?<!\S)\#[^\n]* | (?:(?<=;)|(?<=;\ ))%[^\n]*
       | \\(?:q?quad|displaystyle|textstyle|nonumber|notag|thinspace|enspace)(?![A-Za-z]) )+""",
     re.VERBOSE,
 )

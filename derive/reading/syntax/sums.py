@@ -30,6 +30,8 @@ def ranges(below: Node | None, above: Node | None) -> list[tuple[Node, Node, Nod
             return [(_index(index), first, last)]
         case ["<=", "<="], (first, index, last):
             return [(_index(index), first, last)]
+        case ["<="], (index, last) if not above:
+            return [(_index(index), one, last)]
         case ["in"], (index, span) if ungrouped(span).text == "to":
             first, last = ungrouped(span).args
             return [(_index(index), first, last)]
@@ -138,7 +140,16 @@ def index_of(total: Node) -> str:
 
 def varies_with(node: Node, index: str) -> bool:
     """Whether a part depends on the index, counting x and y as depending on the row i."""
-    return index in free_indices(node) or (index == "i" and _has_bare_data(node))
+    return _is_unsummed(node, index) or (index == "i" and _has_bare_data(node))
+
+
+def _is_unsummed(node: Node, index: str) -> bool:
+    """In Σxₖ − Σyₖ, the second k belongs to the second sum."""
+    if index not in free_indices(node):
+        return False
+    if node.kind == "sum" and free_indices(node.args[0]) == {index} and len(node.args) == 1:
+        return _has_bare_data(node.args[0])
+    return node.kind == "index" or any(_is_unsummed(arg, index) for arg in node.args)
 
 
 def _has_bare_data(node: Node) -> bool:

@@ -159,6 +159,12 @@ class _Splitter:
             letter, digits, *labels = accented.groups()
             scripts = [_subscript(word, label) for label in labels if label]
             return [*_name(word, letter + digits), *(each for s in scripts for each in s)]
+        if (
+            re.fullmatch("S(xx|xy|yy|x|y)", text)
+            and self.vocabulary.closed
+            and "S" not in self.known
+        ):
+            return [word.then("NAME", f"S_{text[1:]}")]
         indexed = text[1:] == "i" and text[0] in self.known
         if not indexed and text in GREEK | _KEYWORDS | PENALTIES | RATES:
             return _name(word, text)
