@@ -16,7 +16,7 @@ from benchmarks.timing import Row
 
 FEATURES = 10
 PIECE_ROWS = 100_000
-PIECES = (10, 40)
+PIECES = (14, 140)
 
 
 def write_csv(path: Path, pieces: int) -> None:
