@@ -182,7 +182,7 @@ def test_a_meaning_suits_the_kind_of_its_column():
     assert "Where town is Bath, the predicted y is 5 higher than for Ayr." in report
     assert "Where town is Cork, the predicted y is 2 lower than for Ayr." in report
 
-    days = np.datetime64("2020-01-01") + np.arange(12)
+    days = np.datetime64("2020-01-01") + np.arange(12).astype("timedelta64[D]")
     report = words(fit({"day": days, "y": 2.0 * np.arange(12)}, "y", features=["day"]))
     assert "When day rises by 1 day, the predicted y rises by 2." in report
     assert "where day is 1970-01-01" in report
