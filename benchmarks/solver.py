@@ -134,20 +134,27 @@ def plain_steps() -> Iterator[Row]:
     yield from compared("1,500 plain steps on 1,000,000 × 20", times, {"a NumPy loop": "100×"})
 
 
+def time_and_memory(rows: int, columns: int) -> tuple[float, float]:
+    """Seconds, and the extra memory as a share of the size of X."""
+    X, y = gaussian(rows, columns)
+    seconds = best(partial(certified, X, y), 3)
+    tracemalloc.start()
+    certified(X, y)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return seconds, peak / X.nbytes
+
+
 def growth() -> Iterator[Row]:
-    seconds = []
-    for rows in (1_000_000, 10_000_000):
-        X, y = gaussian(rows, 20)
-        seconds.append(best(partial(certified, X, y)))
-        tracemalloc.start()
-        certified(X, y)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        measured = f"{peak / X.nbytes:.1%} ({peak / 1e6:.1f} MB)"
-        yield Row(f"Extra memory at {rows:,} × 20", "the size of X", "under 25%", measured)
-    yield Row(
-        "Time at 10,000,000 × 20", "1,000,000 × 20", "about 10×", f"{seconds[1] / seconds[0]:.1f}×"
-    )
+    for rows, columns, _, ridge in SHAPES:
+        shape = f"{rows:,} × {columns}"
+        seconds, memory = time_and_memory(rows, columns)
+        longer, more_memory = time_and_memory(10 * rows, columns)
+        work = f"Time at ten times the rows of {shape}"
+        yield Row(work, shape, "about 10× as long", f"{longer / seconds:.1f}× as long")
+        work = f"Extra memory at {shape}, and at ten times the rows"
+        target = "under 25%" if ridge else "none"
+        yield Row(work, "the size of X", target, f"{memory:.1%}, {more_memory:.1%}")
 
 
 def measure() -> Iterator[Row]:
