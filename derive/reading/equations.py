@@ -37,6 +37,8 @@ def chains_in(line: str) -> list[Chain]:
             if comma:
                 chains.append(Chain((*sides, line[start : comma[0]].strip(" ,")), operator))
                 sides, start, comma = [], comma[1], None
+            if sides and token.text in ("-=", "+="):
+                raise FormulaError(f"{token.text} cannot continue an equation. Use =.", token.place)
             operator = operator if sides else token.text
             sides.append(line[start:at].strip(" &\t"))
             start = _spelling(line, at)[1]

@@ -99,10 +99,14 @@ def _judge_alone(reading: Reading) -> Verdict:
     return verdict
 
 
-def _judge_part(reading: Reading, part: Part) -> Verdict:
+def is_update(part: Part) -> bool:
     # In `a = a - 0.1*g`, the equals sign is a programmer's.
     assigns = part.kind == "solution" and base_of(part.wrt) in free_symbols(part.right.expr)
-    return _JUDGES["update" if assigns else part.kind](reading, part)
+    return assigns or part.kind == "update"
+
+
+def _judge_part(reading: Reading, part: Part) -> Verdict:
+    return _JUDGES["update" if is_update(part) else part.kind](reading, part)
 
 
 def _named(reading: Reading, part: Part, verdict: Verdict) -> Verdict:

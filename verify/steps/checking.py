@@ -11,7 +11,7 @@ from gradproof.derive.errors import InputError
 from gradproof.derive.reading import FormulaError, Part, Reading, read_claim
 from gradproof.derive.reading.equations import Chain
 from gradproof.derive.reading.texts import Source, as_text, as_texts
-from gradproof.verify.formulas.claims import agreed, judge
+from gradproof.verify.formulas.claims import agreed, is_update, judge
 from gradproof.verify.steps.consequences import at_minimum, restates
 from gradproof.verify.steps.documents import Row, read_document
 from gradproof.verify.steps.outline import Outline, at_line, has_derivative
@@ -100,6 +100,12 @@ class _Marker:
         verdict = agreed([(reading, self.judged(reading)) for reading in readings])
         parts = readings[0].parts
         key = re.sub(r"[\s{}]", "", left) + "".join(sorted({part.kind for part in parts}))
+        if verdict.ok and self.previous and key not in self.errors and any(map(is_update, parts)):
+            # Any rate makes a right update, but the sides of one chain must have the same.
+            link = self.between(self.previous, right)
+            if link is not None and not link.ok:
+                explanation = f"This does not equal the side before. {link.explanation}"
+                verdict = replace(link, explanation=explanation)
         if verdict.status is not Status.REFUTED:
             self.errors.pop(key, None)
             return _Outcome(verdict)

@@ -81,6 +81,11 @@ _PROSE = re.compile(
 _MATHS_WORDS = re.compile(
     r"\\text\w*\{[^{}]*\}|\b(?:sum|from|to|of|for|in|if|else|log|exp|sin|cos)\b"
 )
+# Starts that are no bullets, whatever words follow.
+_TERM = re.compile(r"[+−×/]|\\(?:cdot|times)\b|-\s*\d|-\w")
+_GREEK_NAMES = re.compile(rf"\b(?:{'|'.join(sorted(GREEK | PENALTIES))})\b")
+# What belongs to the formula before it, though it stands outside the dollar signs.
+_SPILT = re.compile(r"\s*(?:\+.*|(?:[-−/·×=]|\*(?!\*))(?:(?![^\W\d]{2})[^,;|&])*)?")
 _WORTH_CHECKING = re.compile(
     r"\\partial|∂|\\nabla|∇|/\s*d\w|^\s*(?:=|[EJ]\b|[^=]*(?:\)|_\{?i\}?|\^\{\(i\)\})\s*=)"
 )
@@ -118,7 +123,7 @@ def read_document(lines: Source | os.PathLike[str] | Iterable[Source]) -> Docume
     found = list(islice(pieces, MOST_LINES + 1))
     if len(found) > MOST_LINES:
         raise InputError(f"A derivation may have {MOST_LINES:,} lines. Split this one.")
-    rows = _joined(found)
+    rows = _joined(found, skipped)
     return Document(tuple(rows), tuple(sorted(set(skipped))))
 
 
@@ -181,8 +186,11 @@ def _in_display(body: str, number: int) -> Iterator[Row]:
 
 def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
     text = _without_lead(line.text)
-    if inline := [match["a"] or match["b"] for match in _INLINE.finditer(text)]:
-        alone = not re.search(r"[^\W\d]{2}", _without_reason(_INLINE.sub("x", text)))
+    if _INLINE.search(text):
+        inline, around = _inline_maths(text)
+        alone = not re.search(r"[^\W\d]{2}", _without_reason(around))
+        if "=" in around:
+            skipped.append(line.number)
         for maths in inline:
             if not _RELATION.search(maths) and not (alone and _CARRIES_ON.match(maths)):
                 continue
@@ -192,14 +200,36 @@ def _in_line(line: Row, typeset: bool, skipped: list[int]) -> Iterator[Row]:
                 skipped.append(line.number)
         return
     text = re.sub(r"^`([^`]*[=←][^`]*)`", r"\1", text.strip())
-    is_prose = _PROSE.search(_MATHS_WORDS.sub("0", _without_reason(text)) + " ")
+    words = _MATHS_WORDS.sub("0", _without_reason(text))
+    if _CARRIES_ON.match(text):
+        words = _GREEK_NAMES.sub("0", words)
+    is_prose = _PROSE.search(words + " ")
     if _RELATION.search(text.strip("=")) or text.startswith("= "):
         if is_prose and (typeset or text.startswith("#")):
             skipped.append(line.number)
         else:
             yield from _in_display(text, line.number)
-    elif text.startswith("+") or (not is_prose and (not typeset or _CARRIES_ON.match(text))):
+    elif _TERM.match(text) or (not is_prose and (not typeset or _CARRIES_ON.match(text))):
         yield from _in_display(text, line.number)
+
+
+def _inline_maths(text: str) -> tuple[list[str], str]:
+    """The formulas, each whole even if written as `$a$ = $b$ + 1`, and the text around them."""
+    formulas: list[str] = []
+    around, end = "", 0
+    for match in _INLINE.finditer(text):
+        gap, maths = text[end : match.start()], match["a"] or match["b"]
+        if formulas and _SPILT.fullmatch(gap) and not _has_own_relation(maths.lstrip(" =")):
+            formulas[-1] += f" {gap} {maths}"
+        else:
+            formulas.append(maths)
+            around += f"{gap}x"
+        end = match.end()
+    rest = text[end:]
+    if re.search(r"\w", rest) and _SPILT.fullmatch(_without_reason(rest)):
+        formulas[-1] += f" {rest}"
+        rest = ""
+    return formulas, around + rest
 
 
 def _without_reason(text: str) -> str:
@@ -215,13 +245,15 @@ def _without_lead(text: str) -> str:
     return text[start:]
 
 
-def _joined(pieces: Iterable[Row]) -> list[Row]:
+def _joined(pieces: Iterable[Row], skipped: list[int]) -> list[Row]:
     """Each row without its reason, and with the lines that only carry it on."""
     rows: list[Row] = []
     for piece in pieces:
         text = _without_lead(piece.text)
         if "cases}" not in text or "&&" in text:
-            text = _without_reason(text)
+            whole, text = text, _without_reason(text)
+            if "=" in whole[len(text) :]:
+                skipped.append(piece.number)
         if not re.sub(r"[\s&{}]", "", text):
             continue
         before = rows[-1].text if rows else ""
