@@ -92,6 +92,16 @@ def test_derivatives_are_carried_out_under_a_sum_from_zero():
     assert carry_out(Sum(Derivative(inner, w[k]), (k, 0, p))) == Sum(2 * w[k], (k, 1, p))
 
 
+def test_a_sum_of_derivatives_keeps_its_term_at_zero():
+    assert carry_out(Sum(Derivative(w[0] ** 2, w[k]), (k, 0, p))) == 2 * w[0]
+
+
+@pytest.mark.parametrize(("first", "second", "slope"), [(1, 2, b), (2, 1, a)])
+def test_sums_of_two_lengths_imply_no_size(first, second, slope):
+    gradient = differentiate(Sum(a * w[j], (j, 1, p)) + Sum(b * w[j], (j, 1, m)), w[k])
+    assert gradient.subs({p: first, m: second, k: 2}) == slope
+
+
 def test_derivatives_are_carried_out_inside_a_product():
     assert carry_out(b * Derivative(a**2, a)) == 2 * a * b
 
@@ -125,6 +135,7 @@ def test_an_inverse_binds_its_two_indices():
     inverse = Inverse(X[j, m] + y[k], (j, m), p, 1, 2)
     assert free_symbols(inverse) == {X, y, k, p}
     assert free_symbols(substitute(inverse, {k: j})) == {X, y, j, p}
+    assert free_symbols(substitute(inverse, {k: m})) == {X, y, m, p}
     assert implied_sizes(inverse * X[i, 1]) == {i: p}
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from gradproof.derive import InputError
 from gradproof.verify import verify
 
 R = "(a + b*x_i - y_i)"
@@ -11,6 +12,10 @@ MATRIX = "||X w - y||^2"
 NEWTON = "(X^T X)^{-1} X^T (X w - y)"
 GAUSSIAN = "n*log(s) + sum((y_i - mu)^2)/(2*s^2)"
 POISSON = "sum(exp(a) - y_i*a)"
+AFFINE = "sum((a + w^T x_i - y_i)^2)"
+# Each is 1 at the first points tried. One is not always 1; the other is, beyond the prover's reach.
+NEARLY_ONE = "(1 + max(0, sum(y_i) - 500))"
+HARD_ONE = "((atan(exp(sum(y_i))) + atan(exp(-sum(y_i))))*2/pi)"
 
 CLAIMS = [
     # Newton's method.
@@ -68,6 +73,16 @@ CLAIMS = [
     ("refuted", SSE, "n*a + b*sum(x_i) = sum(y_i) + max(0, a - 50)"),
     ("refuted", SSE, f"sum{R} = 2*sum{R}"),
     ("refuted", SSE, "d/da (dE/da) * a = 2*sum(y_i - b*x_i)"),
+    ("refuted", RIDGE, f"b*(n*var(x) + lambda) = n*cov(x, y)*{HARD_ONE}"),
+    ("refuted", "(a - 1)^2 + (b - 2)^2", "a*b = 2"),
+    ("refuted", SSE, "0 = a/a - 1"),
+    # Every part counts.
+    ("undecided", SSE, f"dE/da = 2*sum{R}; dE/db = 2*sum({R}*x_i)*{HARD_ONE}"),
+    ("refuted", SSE, "n*a + b*sum(x_i) = sum(y_i); sum(x_i) = n"),
+    ("refuted", SSE, "n*a + b*sum(x_i) = sum(y_i); dE/db = 5"),
+    # An assignment is an update, though it also holds at the minimum.
+    ("refuted", SSE, f"a = a + sum{R}"),
+    ("refuted", SSE, f"a = g where g = a + sum{R}"),
 ]
 
 
@@ -75,6 +90,28 @@ CLAIMS = [
 def test_verdicts(status, cost, claim):
     verdict = verify(claim, cost=cost)
     assert verdict.status == status, str(verdict)
+
+
+@pytest.mark.parametrize(
+    ("cost", "claim"),
+    [
+        (MATRIX, f"w := w - {NEARLY_ONE} {NEWTON}"),
+        (SSE, f"b := b - sum({R}*x_i)/sum(x_i^2) + sqrt(-1 - a^2) - sqrt(-1 - a^2)"),
+        (SSE, f"b = {NEARLY_ONE}*cov(x, y)/var(x)"),
+        (MATRIX, f"w = {NEARLY_ONE} (X^T X)^{{-1}} X^T y"),
+        (AFFINE, f"w = {NEARLY_ONE} (X^T X)^{{-1}} X^T (y - a)"),
+        ("a^2*b + a^2 + (b - 1)^2", "b = 1"),
+        ("sum((a - y_i)^2)", "max(0, a - 500) = 0"),
+    ],
+)
+def test_a_claim_that_is_only_sometimes_right_is_not_proved(cost, claim):
+    assert not verify(claim, cost=cost)
+
+
+def test_a_proof_under_one_reading_does_not_settle_another():
+    claim = f"dE/da = 2*sum(a - y_i) + (1/2n - 1/(2n))*({HARD_ONE} - 1)"
+    with pytest.raises(InputError, match="it is undecided"):
+        verify(claim, cost="sum((a - y_i)^2)")
 
 
 def test_a_newton_step_is_called_one():
