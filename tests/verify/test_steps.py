@@ -273,3 +273,10 @@ def test_the_rest_of_a_broken_line_is_never_dropped(layout):
 
 def test_the_matrix_product_of_r_is_no_comment():
     assert verify_steps(["dE/db = t(x) %*% (a + b*x - y) / n % slope"], cost=COST).ok
+
+
+def test_a_term_written_in_words_is_not_taken_for_a_bullet():
+    cost = "1/(2n) sum((slope x_i + scale - y_i)^2)"
+    line = "dE/dslope = 1/n sum((slope x_i + scale - y_i) x_i)"
+    assert verify_steps([line, "- scale slope"], cost=cost).first_wrong_line == 1
+    assert verify_steps([line, "- next use the chain rule"], cost=cost).ok

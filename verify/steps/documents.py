@@ -83,6 +83,9 @@ _MATHS_WORDS = re.compile(
 )
 # Starts that are no bullets, whatever words follow.
 _TERM = re.compile(r"[+−×/]|\\(?:cdot|times)\b|-\s*\d|-\w")
+_WORDS_OF_A_TERM = re.compile(
+    r"(?!.*\b(?:the|an|and|by|of|is|to|we|use|using|now|next|then|rule)\b)\s*-(?: +[a-z_]\w*)+\s*"
+)
 _GREEK_NAMES = re.compile(rf"\b(?:{'|'.join(sorted(GREEK | PENALTIES))})\b")
 # What belongs to the formula before it, though it stands outside the dollar signs.
 _SPILT = re.compile(r"\s*(?:\+.*|(?:[-−/·×=]|\*(?!\*))(?:(?![^\W\d]{2})[^,;|&])*)?")
@@ -161,8 +164,15 @@ def _pieces(text: str, skipped: list[int]) -> Iterator[Row]:
     typeset = bool(_DISPLAY.search(text) or _INLINE.search(text))
     for display in (*_DISPLAY.finditer(text), None):
         between = text[end : display.start() if display else None]
+        rows: list[Row] = []
         for offset, line in enumerate(between.split("\n")):
-            yield from _in_line(Row(number + offset, line), typeset, skipped)
+            # Right under a bare formula, "- scale slope" may be a term, so it is read as one.
+            follows = bool(rows) and _WORDS_OF_A_TERM.fullmatch(line) is not None
+            row = Row(number + offset, line)
+            rows = [row] if follows else list(_in_line(row, typeset, skipped))
+            yield from rows
+            if _INLINE.search(line):
+                rows = []
         number += between.count("\n")
         if display:
             body = next(name for name in "abcd" if display[name] is not None)
