@@ -9,7 +9,8 @@ import numpy as np
 from flint import arb_mat
 
 from gradproof.derive.errors import InputError
-from gradproof.numeric.linear.equations import SLACK, UNIT_ROUNDOFF, NeedsPrecisionError
+from gradproof.numeric.balls.ball import ROUNDOFF
+from gradproof.numeric.linear.equations import SLACK, NeedsPrecisionError
 from gradproof.numeric.linear.moments import rounded_balls
 from gradproof.numeric.linear.system import Measured, System, unshifted
 from gradproof.numeric.rows import Floats
@@ -44,7 +45,7 @@ def _in_floats(system: System, measured: Measured) -> Enclosure:
     point, (products, products_radius, _, _) = measured
     assert products_radius is not None, "only a measured residual has a proven radius"
     matrix, inverse, size = system.matrix, system.inverse, len(point)
-    dot_error = (size + 2) * UNIT_ROUNDOFF
+    dot_error = (size + 2) * ROUNDOFF
     inverse_sizes, norms = np.abs(inverse), system.norms
 
     # With R the approximate inverse and d the norms, |I − RA|·d⁻¹ ≤ leak.
@@ -62,7 +63,7 @@ def _in_floats(system: System, measured: Measured) -> Enclosure:
     gradient_radius = (
         products_radius.take(system.free)
         + np.abs(gradient) * dot_error
-        + np.abs(pull) * UNIT_ROUNDOFF
+        + np.abs(pull) * ROUNDOFF
         + _UNDERFLOW**1.5
     )
     move = inverse.dot(gradient)
@@ -72,9 +73,9 @@ def _in_floats(system: System, measured: Measured) -> Enclosure:
 
     # The intercept of the unshifted columns takes up each slope's move times its shift.
     radius[0] += np.abs(system.shift).dot(radius + move_sizes * dot_error)
-    radius[0] += move_sizes[0] * UNIT_ROUNDOFF
+    radius[0] += move_sizes[0] * ROUNDOFF
     centre = point - unshifted(move, system.shift)
-    radius = SLACK * (radius + np.abs(centre) * UNIT_ROUNDOFF)
+    radius = SLACK * (radius + np.abs(centre) * ROUNDOFF)
     if not radius.max() < np.inf:
         raise NeedsPrecisionError("the bound overflows")
     return Enclosure(centre, radius)

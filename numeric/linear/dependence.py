@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gradproof.numeric.balls.ball import ROUNDOFF
 from gradproof.numeric.descent import Vector
 from gradproof.numeric.linear.equations import (
-    UNIT_ROUNDOFF,
     Equations,
     NeedsPrecisionError,
     as_floats,
@@ -81,7 +81,7 @@ class _Columns:
         self.norms = np.abs(normal.diagonal()) ** 0.5
         self.unshifted_norms = self.norms + np.abs(equations.lift(equations.shift)) * self.norms[0]
         stored = equations.survey.rounding
-        self.rounding = np.maximum(2 * stored, _SAVED_ROUNDINGS * UNIT_ROUNDOFF)
+        self.rounding = np.maximum(2 * stored, _SAVED_ROUNDINGS * ROUNDOFF)
         self.cancellation = (
             _FLOAT_CANCELLATION if equations.balls is None else 1e-6 / equations.gram_error**0.5
         )
@@ -171,13 +171,13 @@ class _Columns:
     def _is_constant(self, column: int) -> bool:
         survey = self.equations.survey
         ranges = ((survey.low[source], survey.high[source]) for source in self._sources(column))
-        if all(high - low <= 4 * UNIT_ROUNDOFF * abs(high) for low, high in ranges):
+        if all(high - low <= 4 * ROUNDOFF * abs(high) for low, high in ranges):
             return True
         if self.terms.formulas is None:
             return False
         total = self._enclosed(0, column)
         squares = self._enclosed(column, column) - total * total / self._enclosed(0, 0)
-        if not squares <= (2 * UNIT_ROUNDOFF * self.unshifted_norms[column]) ** 2:
+        if not squares <= (2 * ROUNDOFF * self.unshifted_norms[column]) ** 2:
             return False
         return not self._refuted([0, column], np.array([-self.equations.shift[column], 1.0]))
 

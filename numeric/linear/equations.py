@@ -8,10 +8,10 @@ import numpy as np
 from flint import arb
 
 from gradproof.derive.errors import NotCertifiedError
+from gradproof.numeric.balls.ball import ROUNDOFF
 from gradproof.numeric.descent import Vector
 from gradproof.numeric.rows import Chunk, Floats
 
-UNIT_ROUNDOFF = 2.0**-53
 # A bound is itself computed in floating point, from fewer than 2³⁰ nonnegative terms. This
 # factor covers those roundings, and the terms of second order that the analysis drops.
 SLACK = 1.001
@@ -49,7 +49,7 @@ def storage_rounding(chunk: Chunk) -> Floats:
         if isinstance(inputs, tuple)
         else [inputs.dtype.char] * inputs.shape[1]
     )
-    return np.array([narrow.get(kind, UNIT_ROUNDOFF) for kind in (*types, chunk.target.dtype.char)])
+    return np.array([narrow.get(kind, ROUNDOFF) for kind in (*types, chunk.target.dtype.char)])
 
 
 class Residual(NamedTuple):

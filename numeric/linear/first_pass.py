@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradproof.numeric.balls.ball import ROUNDOFF
 from gradproof.numeric.linear.blocks import Blocks, subtracter
 from gradproof.numeric.linear.equations import (
     LARGEST,
     SLACK,
-    UNIT_ROUNDOFF,
     Equations,
     NeedsPrecisionError,
     Survey,
@@ -60,7 +60,7 @@ def two_pass_equations(problem: Problem, chunk: Chunk, *, intercept: bool) -> Eq
     require_float_range(norms[peak > 0])
     # Each entry is a dot product over one block, then a sum over blocks. Shifting both factors
     # and weighting them by √w adds six roundings.
-    gram_error = SLACK * UNIT_ROUNDOFF * (blocks.rows + blocks.count + 6)
+    gram_error = SLACK * ROUNDOFF * (blocks.rows + blocks.count + 6)
     survey = Survey(len(chunk), sums.low[1:], sums.high[1:], storage_rounding(chunk))
     second_pass = SecondPass(blocks, shift, norms, np.sqrt(sums.block_squares), peak, size)
     return Equations(sums.gram, gram_error, shift, survey, second_pass)

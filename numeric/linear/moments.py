@@ -8,10 +8,11 @@ from flint import arb, arb_mat
 from numpy.typing import NDArray
 
 from gradproof.derive.precision import working_precision
+from gradproof.numeric.balls.arbitrary import upper
+from gradproof.numeric.balls.ball import ROUNDOFF
 from gradproof.numeric.descent import Vector
 from gradproof.numeric.linear.equations import (
     SLACK,
-    UNIT_ROUNDOFF,
     Equations,
     NeedsPrecisionError,
     Residual,
@@ -89,8 +90,8 @@ class Moments:
         norms = np.sqrt(np.abs(gram.diagonal()))
         require_float_range(norms)
         # Sums of whole numbers may convert exactly, but what is computed from them is rounded.
-        gram_error = max(SLACK * float((error / np.outer(norms, norms)).max()), UNIT_ROUNDOFF)
-        if not gram_error <= 4 * UNIT_ROUNDOFF:
+        gram_error = max(SLACK * float((error / np.outer(norms, norms)).max()), ROUNDOFF)
+        if not gram_error <= 4 * ROUNDOFF:
             raise NeedsPrecisionError("the moments are not known to float64 precision")
 
         def residual(coefficients: Floats) -> Residual:
@@ -129,8 +130,4 @@ def _ball_residual(gram: arb_mat, shift: Floats, coefficients: Vector) -> Residu
 def rounded_balls(balls: Vector) -> tuple[Floats, Floats]:
     """The nearest floats, and upper bounds on their distances from anywhere in the balls."""
     nearest = as_floats(balls)
-    distance = [
-        float((ball - near).abs_upper())
-        for ball, near in zip(balls.flat, nearest.flat, strict=True)
-    ]
-    return nearest, np.nextafter(np.reshape(distance, balls.shape), np.inf)
+    return nearest, np.vectorize(upper, otypes=[float])(balls - nearest)

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gradproof.numeric.balls.ball import ROUNDOFF
 from gradproof.numeric.balls.double_doubles import two_product
 from gradproof.numeric.linear.blocks import STRIP_ROWS, Blocks, subtracter
 from gradproof.numeric.linear.equations import (
     LARGEST,
     SLACK,
     SMALLEST,
-    UNIT_ROUNDOFF,
     NeedsPrecisionError,
     Residual,
 )
@@ -101,18 +101,18 @@ class SecondPass:
         norms = self.norms + 2 * weighted_tail
         rounded_part = float(sizes.dot(weighted_tail) + np.abs(tail).dot(norms))
         rounded_part += abs(leftover) * float(norms[0])
-        residual_error = _FLOOR + UNIT_ROUNDOFF * (
-            (blocks.width + 8) * rounded_part + 4 * UNIT_ROUNDOFF * math.sqrt(abs(sums.squares))
+        residual_error = _FLOOR + ROUNDOFF * (
+            (blocks.width + 8) * rounded_part + 4 * ROUNDOFF * math.sqrt(abs(sums.squares))
         )
         # The two products with a tail: column head by tail of Wr, and column tail by Wr.
         column_tail = unit * (math.sqrt(len(blocks.chunk)) / 2)
         column_head = self.block_norms * math.sqrt(blocks.count) + 2 * column_tail
-        depth = UNIT_ROUNDOFF * (min(blocks.rows, STRIP_ROWS) + blocks.rows // STRIP_ROWS + 5)
+        depth = ROUNDOFF * (min(blocks.rows, STRIP_ROWS) + blocks.rows // STRIP_ROWS + 5)
         radius = (
             norms * residual_error
             + column_head * (depth * (math.sqrt(sums.tail_squares) + _FLOOR))
             + column_tail * (depth * (math.sqrt(sums.weighted_squares) + _FLOOR))
-            + np.abs(products) * (2 * UNIT_ROUNDOFF)
+            + np.abs(products) * (2 * ROUNDOFF)
         )
         if self.shifted:
             radius += np.abs(self.nudge) * (2 * radius[0])

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from gradproof.numeric.balls.ball import ROUNDOFF
 from gradproof.numeric.descent import Vector
-from gradproof.numeric.linear.equations import UNIT_ROUNDOFF, as_floats, midpoints
+from gradproof.numeric.linear.equations import as_floats, midpoints
 from gradproof.numeric.linear.quadratic import Quadratic
 from gradproof.numeric.linear.rounds import Outcome
 from gradproof.numeric.linear.surface import LinearSurface
@@ -99,7 +100,7 @@ def _remainders(outcome: Outcome) -> Floats:
     if system.equations.balls is not None and system.terms.formulas is not None:
         sizes, rest = outcome.scales.size.take(system.free), outcome.journey.point - outcome.values
         unseen = _UNSEEN * outcome.scales.size[system.terms.observed]
-        if np.abs(outcome.values).dot(sizes) * UNIT_ROUNDOFF > unseen:
+        if np.abs(outcome.values).dot(sizes) * ROUNDOFF > unseen:
             while not rows or (len(rows) < MOST_REMAINDERS and np.abs(rest).dot(sizes) > unseen):
                 rows.append(as_floats(rest))
                 rest = midpoints(rest - rows[-1])

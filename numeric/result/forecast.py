@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gradproof.numeric.balls.ball import ROUNDOFF
 from gradproof.numeric.digits import rounded
 from gradproof.numeric.result.bounded import for_json
 from gradproof.numeric.result.saving import EDITED
@@ -65,7 +66,7 @@ def _deviation(fit: "Fit", inputs: Floats, interval: str, weight: float) -> Floa
         deviation: Floats = np.hypot.reduce(shifted @ whitener, axis=1, initial=noise)
         # A column of the data is exact, and a computed term is rounded before it is shifted.
         rounded_sizes = np.abs(jacobian if len(fit.spread.remainders) else shifted)
-        rounding = (rounded_sizes @ np.abs(whitener)).max(axis=1, initial=0) * 2.0**-53
+        rounding = (rounded_sizes @ np.abs(whitener)).max(axis=1, initial=0) * ROUNDOFF
         return None if (rounding > _INTERVAL_ACCURACY * deviation).any() else deviation
 
 
