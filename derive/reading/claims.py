@@ -7,7 +7,7 @@ from dataclasses import replace
 from sympy import Expr
 
 from gradproof.derive.reading.algebra.derivatives import is_variable
-from gradproof.derive.reading.algebra.shapes import Learned, is_array_code, possible_columns
+from gradproof.derive.reading.algebra.shapes import Learned, possible_columns
 from gradproof.derive.reading.algebra.tensors import ROWS, THE_ROW, described, elementwise, misfit
 from gradproof.derive.reading.choices import Choices, every_reading
 from gradproof.derive.reading.customary import design_matrix, sums_of_products
@@ -97,7 +97,6 @@ class _ClaimReader:
         inline = [found for each in self.parsed.definitions for found in definitions_in(each)]
         self.definitions = problem.definitions.including(inline)
         self.definitions = self.definitions.including(self.customary(choices))
-        self.in_code = is_array_code(text.text)
         self.variables: list[Expr] = []
         shapes = problem.shapes
         shapes.matrices |= any(map(speaks_of_matrices, self.parsed.statements))
