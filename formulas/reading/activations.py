@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from gradproof.formulas.reading.syntax.scanner import Token
 from gradproof.formulas.reading.syntax.spellings import FUNCTIONS
+from gradproof.formulas.reading.syntax.tokens import Token
 from gradproof.formulas.reading.tree import Node
 
 ACTIVATION = "activation "

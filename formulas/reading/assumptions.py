@@ -21,7 +21,7 @@ from gradproof.formulas.reading.conventions import (
     RATES,
 )
 from gradproof.formulas.reading.definitions import Definitions
-from gradproof.formulas.reading.stated import StatedValue
+from gradproof.formulas.reading.said import StatedValue
 from gradproof.formulas.reading.tree import Node
 
 _ATTEMPTS = 500

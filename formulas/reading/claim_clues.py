@@ -20,11 +20,11 @@ from gradproof.formulas.reading.conventions import (
     is_capital,
     is_data,
 )
+from gradproof.formulas.reading.cost_mentions import differentiated_in_name
 from gradproof.formulas.reading.definitions import Definitions
 from gradproof.formulas.reading.identities import variables_in
 from gradproof.formulas.reading.problem import CostReader
-from gradproof.formulas.reading.stated import StatedShape
-from gradproof.formulas.reading.statements import differentiated_in_name
+from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.texts import Parsed
 from gradproof.formulas.reading.tree import Node
 

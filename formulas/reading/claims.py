@@ -29,8 +29,8 @@ from gradproof.formulas.reading.optimisers import with_batch_as_rows
 from gradproof.formulas.reading.records import Reading
 from gradproof.formulas.reading.remarks import remarks_in, unwrapped, with_times_signs
 from gradproof.formulas.reading.repairs import Repair, repairs
+from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.sources import Texts
-from gradproof.formulas.reading.stated import StatedShape
 from gradproof.formulas.reading.syntax.macros import with_traces_joined, without_macros
 from gradproof.formulas.reading.texts import (
     Source,

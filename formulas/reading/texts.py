@@ -21,9 +21,11 @@ from gradproof.formulas.reading.syntax.ellipses import without_ellipses
 from gradproof.formulas.reading.syntax.grouping import Grouper, without_groups
 from gradproof.formulas.reading.syntax.layers import with_layers
 from gradproof.formulas.reading.syntax.macros import without_macros
-from gradproof.formulas.reading.syntax.scanner import Token, scan
+from gradproof.formulas.reading.syntax.scanner import scan
 from gradproof.formulas.reading.syntax.spellings import FUNCTIONS
-from gradproof.formulas.reading.syntax.words import Vocabulary, evident_names, split_words
+from gradproof.formulas.reading.syntax.splitting import split_words
+from gradproof.formulas.reading.syntax.tokens import Token
+from gradproof.formulas.reading.syntax.words import Vocabulary, evident_names
 from gradproof.formulas.reading.tree import Node
 
 Source: TypeAlias = str | sympy.Basic

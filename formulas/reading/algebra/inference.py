@@ -28,7 +28,7 @@ from gradproof.formulas.reading.conventions import (
     is_input,
     is_target,
 )
-from gradproof.formulas.reading.stated import StatedShape
+from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.tree import Node, free_indices
 
 _BOLD = re.compile(r"\\(?:mathbf|boldsymbol|bm|vec)\s*\{?\s*$")

@@ -2,7 +2,7 @@
 
 import re
 
-from gradproof.formulas.reading.syntax.scanner import Token
+from gradproof.formulas.reading.syntax.tokens import Token
 
 _TAKE_ARGUMENTS = ("POWER", "UNDER", "FRACTION", "ROOT", "ACCENT")
 _SCRIPT = r"(?:UNDER|POWER) (?:WORD|NAME|NUMBER|\{)"

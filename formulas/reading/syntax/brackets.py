@@ -5,7 +5,7 @@ from itertools import accumulate
 
 from gradproof.formulas.reading import limits
 from gradproof.formulas.reading.errors import FormulaError
-from gradproof.formulas.reading.syntax.scanner import Token
+from gradproof.formulas.reading.syntax.tokens import Token
 
 _ENDS_OPERAND = {"WORD", "NAME", "QUOTED", "NUMBER", "CLOSE", "PRIME", "DOT", "MARK", "END"}
 _SIGNS = {"PLUS", "MINUS", "TIMES", "RELATION"}

@@ -1,6 +1,6 @@
 """Arguments with dots among them: diag(w₁, …, wₙ) and L(θ; x₁, …, xₙ)."""
 
-from gradproof.formulas.reading.syntax.scanner import Token
+from gradproof.formulas.reading.syntax.tokens import Token
 
 _LONGEST = 60
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from gradproof.formulas.reading.conventions import is_capital, is_data
-from gradproof.formulas.reading.syntax.scanner import Token
+from gradproof.formulas.reading.syntax.tokens import Token
 
 _WORDS = "in|input|hid|hidden|out|output|[ho]|[hxyoi][hxyo]"
 _LAYER = re.compile(

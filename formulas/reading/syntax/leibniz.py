@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from gradproof.formulas.reading.syntax.scanner import Token
+from gradproof.formulas.reading.syntax.tokens import Token
 
 _LONGEST_WORD = 24
 _ENDS_A_NAME = ("UNDER", "POWER", "PLUS", "MINUS", "RELATION")

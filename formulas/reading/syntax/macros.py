@@ -3,7 +3,7 @@
 import html
 import re
 
-from gradproof.formulas.reading.syntax.scanner import is_command
+from gradproof.formulas.reading.syntax.commands import is_command
 from gradproof.formulas.reading.syntax.spellings import GREEK
 
 _MEANINGS = {

@@ -8,7 +8,7 @@ from typing import Any
 import lark
 
 from gradproof.formulas.reading.errors import FormulaError, Place
-from gradproof.formulas.reading.syntax.scanner import Token
+from gradproof.formulas.reading.syntax.tokens import Token
 from gradproof.formulas.reading.tree import Node
 
 _PUNCTUATION = {"COMMA", "CLOSE", "END", "ROW", "CELL", "IF", "ELSE", "FOR", "IN"}

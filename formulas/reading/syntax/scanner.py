@@ -2,52 +2,23 @@
 
 import difflib
 import re
-import unicodedata
 from collections.abc import Collection
-from typing import NamedTuple
 
 from gradproof.formulas.reading import limits
-from gradproof.formulas.reading.conventions import dialect_of
 from gradproof.formulas.reading.errors import FormulaError, Place
-from gradproof.formulas.reading.syntax.decorations import BLANK, is_decoration, without_decorations
+from gradproof.formulas.reading.syntax.commands import COMMAND, WORD, CommandScanner
+from gradproof.formulas.reading.syntax.decorations import BLANK, without_decorations
 from gradproof.formulas.reading.syntax.spellings import (
-    ACCENTS,
     FUNCTIONS,
-    GREEK,
-    GREEK_LETTERS,
     LAYOUT,
     MODULES,
     SUMS,
     SYMBOLS,
-    WORDS_OF_CASES,
     in_usual_case,
 )
-
-
-class Token(NamedTuple):
-    kind: str
-    text: str
-    place: Place
-    spaced: bool = False
-
-    @property
-    def nesting(self) -> int:
-        """1 for an opening bracket, -1 for a closing one, and otherwise 0."""
-        return (self.kind in ("OPEN", "INDEX", "BEGIN")) - (self.kind in ("CLOSE", "END"))
-
-    @property
-    def is_sigma(self) -> bool:
-        """Whether a sum's sign was typed as the Greek letter, which may also name a matrix."""
-        text, position = self.place
-        return self.kind == "SUM" and text.startswith(("Σ", "𝚺", "Sigma", r"\Sigma"), position)
-
-    def then(self, kind: str, text: str = "") -> "Token":
-        """Another token at the same place."""
-        return Token(kind, text, self.place)
-
+from gradproof.formulas.reading.syntax.tokens import Token
 
 _NUMBER = re.compile(r"(?:[0-9]+(?:\.(?!\.|[A-Za-df-z])[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_REMOVED = re.compile(rf"{BLANK}+[^\S\n]*")
 _GLUED_LOGARITHM = re.compile(r"(?=[iy]l|l(?:og|n)[fhpyL])([iy]?)(log|ln)([fhpyL]?)(?![A-Za-z\d])")
 _DOTS = re.compile(r"\.{2,40}|[…⋯]{1,9}|(?:\\cdot\s*){3}|\\[lc]?dots[bc]?(?![a-z])")
 _DOTS_THEN_PLUS = re.compile(rf"(?:{_DOTS.pattern})\s*\+")
@@ -63,22 +34,8 @@ _DIGITS = re.compile(r"[0-9]+")
 # A filter's estimate at one time, given the data up to another.
 _GIVEN_TIME = re.compile(r"\{([a-z](?: ?[+-] ?1)?) ?(?:\||\\mid|\\vert) ?([a-z](?: ?[+-] ?1)?)\}")
 _COLUMN_AND_ROW = re.compile(r"[0-9]+i(?![a-z])")
-_WORD = re.compile(r"[A-Za-z][A-Za-z0-9]*")
 _IDENTIFIERS = (re.compile(r"[^\W\d][\w.]*"), re.compile(r"[^\W\d]\w*"))
-_COMMAND = re.compile(r"\\([A-Za-z]+)")
 _QUOTED = re.compile(r"`([^`]+)`")
-_TEXT = re.compile(
-    r"\\(?:text(?:rm|it|sf|tt|normal)?|math(?:rm|it|sf|tt)|operatorname\*?|mbox)(?![A-Za-z])\s*"
-    r"(?:\{((?:\\.|[^{}\\])*)\}|(?=.))"
-)
-_BRACED = r"\{((?:[^{}]|\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\})*)\}"
-_EXPECTATION = re.compile(r"\\mathbb\s*(?:\{E\}|E)")
-_PHYSICS_DERIVATIVE = re.compile(rf"\\p?dv{_BRACED}{_BRACED}")
-_IS_FORMULA = re.compile(r"^\w(?:_|\w?\^)|^\w\w?[-+]\w$")
-_STACKED_LIMITS = re.compile(
-    rf"\\(under|over)set{_BRACED}\{{\\(?:under|over)set{_BRACED}\{{\\(?:sum|Sigma)\}}\}}"
-)
-_ENVIRONMENT = re.compile(r"\\(begin|end)\{(d?cases|[bp]?matrix|array)\}(?:\{[lcr]+\})?")
 _QUALIFIED = re.compile(rf"(?:{MODULES}\.)+([A-Za-z]\w*)")
 _ATTRIBUTE = re.compile(r"\.([A-Za-z]\w*)")
 _SYMBOL = re.compile(
@@ -124,13 +81,6 @@ _TAKES_SUBSCRIPT = re.compile(
 _LINE_BREAK, _ARROW, _DOT_PRODUCT = map(re.compile, ("\n", "→", r"\.(?=[ (])"))
 _THEN_COST = re.compile("[a-zW][CEJLf]")
 _ONE_CHARACTER = re.compile("[A-Za-z0-9]")
-_COMMANDS = {
-    **{name: ("FUNCTION", function) for name, function in FUNCTIONS.items()},
-    **{name: ("ACCENT", accent) for name, accent in ACCENTS.items()},
-    **{variant + name: ("NAME", name) for name in GREEK for variant in ("", "var")},
-    **{symbol[1:]: token for symbol, token in SYMBOLS.items() if symbol[0] == "\\"},
-}
-_SCRIPTS = {"<super>": "POWER", "<sub>": "UNDER"}
 
 
 def scan(text: str, columns: Collection[str] = ()) -> list[Token]:
@@ -150,70 +100,13 @@ def scan(text: str, columns: Collection[str] = ()) -> list[Token]:
     return scanner.tokens
 
 
-def is_command(name: str) -> bool:
-    """Whether LaTeX has this command, as far as it is read here or in a remark."""
-    others = r"m?text|mbox|math|in|to|mid|pm|mp|bm|sim|p?dv|begin|end|quad"
-    return name in _COMMANDS or is_decoration(name) or bool(re.fullmatch(others, name))
-
-
-def check_length(tokens: list[Token]) -> None:
-    if len(tokens) > limits.TOKENS:
-        reason = f"A formula may have {limits.TOKENS:,} names, numbers and signs. Shorten this one."
-        raise FormulaError(reason, tokens[-1].place)
-
-
 def unknown_function(name: str, place: Place) -> FormulaError:
     close = difflib.get_close_matches(name.lower(), [*FUNCTIONS, "sum"], n=1)
     remedy = f"Did you mean {close[0]}?" if close else "Define it, or write * for a product."
     return FormulaError(f"Unknown function {name!r}. {remedy}", place)
 
 
-class _Scanner:
-    def __init__(self, source: str, columns: Collection[str]) -> None:
-        self.source = source
-        self.dialect = dialect_of(source)
-        self.columns = columns
-        self.tokens: list[Token] = []
-        self.position = 0
-        """Where in the source the current token starts."""
-        self.spaced = False
-        self.text, self.at = source, 0
-        """What is being read, which may be a rewritten part of the source, and how far."""
-
-    @property
-    def place(self) -> Place:
-        return Place(self.source, self.position)
-
-    def emit(self, kind: str, text: str = "") -> None:
-        self.tokens.append(Token(kind, text, self.place, self.spaced))
-        check_length(self.tokens)
-        self.spaced = False
-
-    def last(self, back: int = 1) -> str:
-        return self.tokens[-back].kind if len(self.tokens) >= back else ""
-
-    def peek(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        return pattern.match(self.text, self.at)
-
-    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Match the pattern here, and move past it."""
-        match = self.peek(pattern)
-        self.at = match.end() if match else self.at
-        return match
-
-    def read(self, text: str, offset: int) -> None:
-        outer, self.text, self.at = (self.text, self.at), text, 0
-        while self.at < len(text):
-            self.position = min(offset + self.at, len(self.source))
-            if not self.take(_REMOVED):
-                self.step()
-        self.text, self.at = outer
-
-    def braced(self, text: str) -> None:
-        self.emit("OPEN", "{")
-        self.read(text, self.position)
-        self.emit("CLOSE", "{")
-
+class _Scanner(CommandScanner):
     def step(self) -> None:
         """Read one token."""
         last = self.last()
@@ -252,7 +145,7 @@ class _Scanner:
             self.emit("FUNCTION", "trace")
         elif self.in_subscript() and self.take(_FOR_ALL):
             self.spaced = False
-        elif match := self.take(_WORD):
+        elif match := self.take(WORD):
             self.word(match)
         elif last == "SUM" and self.peek(_LOST_UNDERSCORE):
             self.emit("UNDER", "_")
@@ -276,7 +169,7 @@ class _Scanner:
             self.emit("COMMA", ",")
         elif self.take(_PRIME_OF_FUNCTION):
             self.emit("PRIME", "'")
-        elif self.peek(_COMMAND):
+        elif self.peek(COMMAND):
             self.command()
         elif follows and (match := self.take(_INDICES if self.dialect.latex else _CODE_INDICES)):
             self.indices(match[0])
@@ -394,54 +287,6 @@ class _Scanner:
             self.emit("UNDER", "_")
             self.emit("WORD", match[1])
 
-    def command(self) -> None:
-        if match := self.take(_TEXT):
-            if match[0].startswith(r"\math") and _IS_FORMULA.search(match[1] or ""):
-                self.braced(match[1])
-            else:
-                self.upright(match[1] or "", self.position + match.start(1) - match.start())
-        elif match := self.take(_ENVIRONMENT):
-            self.emit(match[1].upper(), "cases" if "cases" in match[2] else "matrix")
-        elif self.take(_EXPECTATION):
-            self.emit("FUNCTION", "mean")
-        elif match := self.take(_PHYSICS_DERIVATIVE):
-            self.read(rf"\frac{{∂ {match[1]}}}{{∂ {match[2]}}}", self.position)
-        elif match := self.take(_STACKED_LIMITS):
-            below, above = match.group(2, 3) if match[1] == "under" else match.group(3, 2)
-            self.read(f"Σ_{{{below}}}^{{{above}}}", self.position)
-        elif match := self.take(_COMMAND):
-            if match[1] == "ddots":
-                raise FormulaError("Cannot read a matrix with dots. Give one entry.", self.place)
-            if match[1] not in _COMMANDS:
-                close = difflib.get_close_matches(match[1], _COMMANDS, n=1, cutoff=0.7)
-                remedy = f"Did you mean \\{close[0]}?" if close else "Write it another way."
-                raise FormulaError(f"Unknown command {match[0]}. {remedy}", self.place)
-            self.emit(*_COMMANDS[match[1]])
-
-    def upright(self, content: str, offset: int) -> None:
-        r"""The content of \text{...}: a function, a keyword or one name."""
-        name = re.sub(r"\\([\W_])", r"\1", content).replace(BLANK, "").strip()
-        name = name if self.last() == "UNDER" else in_usual_case(name)
-        if name in FUNCTIONS and name != "where" and self.last() != "UNDER":
-            self.emit("FUNCTION", FUNCTIONS[name])
-        elif name in WORDS_OF_CASES and "{cases}" in self.source and self.last() != "UNDER":
-            self.emit(*SYMBOLS[WORDS_OF_CASES[name]])
-        elif (
-            len(name) < 2
-            or name[1:] in GREEK
-            or name.split()[0].strip(",.") in (*SYMBOLS, *SUMS, "where", "with", "")
-        ):
-            self.read(content, max(offset, self.position))
-        elif self.text[: self.position].rstrip().endswith("quad") or (
-            name[0] == "(" and " " in name and self.last() not in ("UNDER", "POWER", "OPEN")
-        ):
-            raise FormulaError(
-                "These words may change the formula. Remove them, or state a fact with where.",
-                self.place,
-            )
-        else:
-            self.emit("NAME" if _WORD.fullmatch(name) and name.isalpha() else "QUOTED", name)
-
     def indices(self, brackets: str) -> None:
         start = self.position
         self.emit("INDEX", "[")
@@ -454,59 +299,9 @@ class _Scanner:
                 self.read(index, start + 1)
         self.emit("CLOSE", "[")
 
-    def unicode(self, text: str, at: int) -> int:
-        char = text[at]
-        style = _style(char)
-        if style in _SCRIPTS:
-            end = at
-            while end < len(text) and (
-                _style(text[end]) == style
-                or (text[end] == "," and style == "<sub>" == _style(text[end + 1 : end + 2]))
-            ):
-                end += 1
-            self.emit(_SCRIPTS[style], "^" if style == "<super>" else "_")
-            self.braced(unicodedata.normalize("NFKC", text[at:end]))
-            return end
-        plain = unicodedata.normalize("NFKD", char)
-        if char in GREEK_LETTERS:
-            self.emit("NAME", GREEK_LETTERS[char])
-        elif char in ACCENTS:
-            self.emit("MARK", ACCENTS[char])
-        elif style == "<fraction>":
-            self.braced(plain)
-        elif plain != char and (style or plain[1:] in ACCENTS or len(plain) == 1):
-            self.read(plain, self.position)
-            if "BOLD" in unicodedata.name(char, ""):
-                self.emit("MARK", "bold")
-        elif char.isalpha():
-            return self.foreign_word(text, at)
-        else:
-            hint = "Close the backtick." if char == "`" else "Remove it or write it another way."
-            raise FormulaError(f"Cannot read {char!r} here. {hint}", self.place)
-        return at + 1
-
-    def foreign_word(self, text: str, at: int) -> int:
-        """A name with letters outside ASCII, such as größe, is kept whole."""
-        end = at
-        while end < len(text) and text[end].isalnum() and not _style(text[end]):
-            end += 1
-        end = max(end, at + 1)
-        if self.last() == "WORD" and not self.spaced:
-            start = self.tokens.pop()
-            self.tokens.append(start._replace(kind="NAME", text=start.text + text[at:end]))
-        else:
-            self.emit("NAME", text[at:end])
-        return end
-
 
 def _is_full_stop(rest: str) -> bool:
     return bool(re.match(r"\n|\}*$|\\\\|\\end\b", LAYOUT.sub("", rest.replace(BLANK, ""))))
-
-
-def _style(char: str) -> str:
-    """How Unicode says that a character varies a plainer one: <sub>, <super>, <font>."""
-    tag = unicodedata.decomposition(char).partition(" ")[0] if char else ""
-    return tag if tag.startswith("<") else ""
 
 
 def _takes_bare_argument(word: str, rest: str) -> bool:

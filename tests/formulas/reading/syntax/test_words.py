@@ -1,7 +1,8 @@
 import pytest
 
 from gradproof.formulas.reading.errors import FormulaError
-from gradproof.formulas.reading.syntax.words import Vocabulary, split_words
+from gradproof.formulas.reading.syntax.splitting import split_words
+from gradproof.formulas.reading.syntax.words import Vocabulary
 from gradproof.formulas.reading.texts import Text, vocabulary_of
 
 
