@@ -41,7 +41,7 @@ class Assembly:
         block = ArrayBlock([as_vector(values, f"The {name}")])
         na = self.plan.used[0].na if self.plan.used else ()
         kind = (block.kind(0) or Kind.TEXT) if name in self.labelled else Kind.NUMBER
-        plan = replace(self.plan, used=(Column(name, 0, kind, na=na),), columns=(), summaries=())
+        plan = replace(self.plan, used=(Column(name, 0, kind, na=na),), headings=(), labels=())
         return Reader(plan).read(block)
 
     def select(

@@ -6,6 +6,7 @@ is lost, Dask runs its tasks again, and no row can be missed or counted twice.
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 from operator import call
@@ -18,14 +19,16 @@ from gradproof.errors import InputError
 from gradproof.tables.arrays import ArrayBlock, as_matrix, as_vector, is_dask
 from gradproof.tables.assembly import Assembly, require_length
 from gradproof.tables.column_types import may_number_rows
-from gradproof.tables.frames import FrameBlock, as_frame
+from gradproof.tables.frames import FrameBlock, as_frame, index_columns, with_index
 from gradproof.tables.names import numbered
-from gradproof.tables.passes import Job, Summary, Walk
+from gradproof.tables.passes import Job, LocalWalk, Summary, Walk
 from gradproof.tables.progress import on_terminal, progress
-from gradproof.tables.reader import Reader
+from gradproof.tables.reader import LabelledRowsError, Plan, Reader
 from gradproof.tables.rows import Result
 from gradproof.tables.table import Block, Column, Table
+from gradproof.tables.tally import TOTALS, Tally
 
+BLOCK_CELLS, _PARTS_AT_ONCE = 4_000_000, 4
 _SHUFFLE = re.compile(r"(?:disk|task|p2p)shuffle|shuffle.(?:p2p|transfer)|hash.?join")
 
 
@@ -37,18 +40,21 @@ class DaskTable(Table):
         self.labels: list[Any] | None = None
         if self.named:
             self.data = data.to_frame() if data.ndim == 1 else data
+            self.headings = tuple(map(str, self.data.columns))
+            if self.data.index.dtype.kind == "O":
+                self.data = self.data.map_partitions(with_index)
             self.labels = list(self.data.columns)
-            self.headings = tuple(map(str, self.labels))
+            self.row_labels = index_columns(len(self.labels) - len(self.headings))
         else:
             matrix = data[:, None] if data.ndim == 1 else data
             self.data = matrix.rechunk({1: -1}) if matrix.numblocks[1] > 1 else matrix
             self.headings = numbered(self.data.shape[1])
         empty = self.data._meta if self.named else np.empty((0, len(self.headings)))
-        self.preview = _block(empty, self.labels, 0)
+        self.preview = _block(empty, self.labels)
         # Where the types say all there is to know, nothing is computed.
         for position in range(len(self.headings)):
             if self.preview.kind(position) is None or may_number_rows(self.headings, position):
-                self.preview = next(self.blocks(()))
+                self.preview = _block(_parts(self.data)[0].compute(), self.labels)
                 break
         self.preview.last = False
 
@@ -59,23 +65,22 @@ class DaskTable(Table):
             return
         parts = _parts(self.data[[self.labels[column.position] for column in columns]])
         first = dask.compute(parts[0], _parts(values)[0] if is_dask(values) else values)
-        yield _block(first[0], self.labels, 0), np.asarray(first[1]).ravel()
+        yield _block(first[0], self.labels), np.asarray(first[1]).ravel()
         for pair in zip(parts, _cut(role, values, _sizes(self.data, parts)), strict=True):
             part, vector = dask.compute(*pair)
-            yield _block(part, self.labels, 0), np.asarray(vector).ravel()
-
-    def foot(self, columns: Sequence[Column]) -> Block:
-        if self.labels is None:
-            return self.preview
-        parts = _parts(self.data[[self.labels[column.position] for column in columns]], True)
-        return _block(parts[-1].compute(), self.labels, len(parts) - 1)
+            yield _block(part, self.labels), np.asarray(vector).ravel()
 
     def blocks(self, columns: Sequence[Column]) -> Iterator[Block]:
-        parts = _parts(self.data)
-        for number, part in enumerate(parts):
-            block = _block(part.compute(), self.labels, number)
-            block.last, block.progress = number + 1 == len(parts), (number + 1) / len(parts)
-            yield block
+        """Small partitions are joined, so a frame that fits in a block is read as in pandas."""
+        parts, held, first_row = _parts(self.data), [], 0
+        for start in range(0, len(parts), _PARTS_AT_ONCE):
+            number = min(start + _PARTS_AT_ONCE, len(parts))
+            held += dask.compute(*parts[start:number])
+            if number == len(parts) or sum(part.size for part in held) >= BLOCK_CELLS:
+                block = _block(_joined(held), self.labels, first_row)
+                block.last, block.progress = number == len(parts), number / len(parts)
+                yield block
+                held, first_row = [], first_row + len(block)
 
 
 class _UnevenPartitionsError(InputError):
@@ -89,6 +94,10 @@ class ClusterWalk(Walk):
         self._table = table
         self._apart = apart
         self._pairs_partitions = True
+        self._in_order: Walk | None = None
+        """What makes the passes instead, once the frame is known to have summary rows."""
+        self._kept: Tally | None = None
+        """The labelled rows, once they are known to be data."""
         self._needs_two_passes = bool(apart) and _are_computed_apart(table, apart)
 
     def run(self, assembly: Assembly, job: Job[Result]) -> Summary[Result]:
@@ -98,32 +107,54 @@ class ClusterWalk(Walk):
         return super().run(assembly, job)
 
     def _run(self, assembly: Assembly, job: Job[Result]) -> Summary[Result]:
+        if self._in_order is not None:
+            return self._in_order.run(assembly, job)
+        if self._kept is not None:
+            assembly = replace(assembly, plan=replace(assembly.plan, labels=()))
+        partitions = self._partitions(assembly)
+        count = len(partitions[0])
         # One node holds the instructions, which Dask would otherwise copy into every task.
-        summarise = partial(_summarise, assembly, job, self._table.labels, tuple(self._apart))
+        summarise = partial(_summarise, assembly, job, self._table.labels, (*self._apart,), count)
         first, join = (dask.delayed(task, traverse=False) for task in (summarise, job.join))
         level = leaves = [
             dask.delayed(call)(first, number, *parts)
-            for number, parts in enumerate(zip(*self._partitions(assembly), strict=True))
+            for number, parts in enumerate(zip(*partitions, strict=True))
         ]
         while len(level) > 1:
             pairs = zip(level[::2], level[1::2], strict=False)
             unpaired = level[len(level) // 2 * 2 :]
             level = [dask.delayed(call)(join, *pair) for pair in pairs] + unpaired
         try:
-            summary: Summary[Result] = _compute(level[0], leaves)
+            tally, result = _compute(level[0], leaves)
+            return (self._kept or Tally()) + tally, result
         except _UnevenPartitionsError:
             if not self._pairs_partitions:
                 raise
             self._pairs_partitions = False
-            return self._run(assembly, job)
-        return summary
+        except LabelledRowsError:
+            self._check_labels(assembly.plan)
+        return self._run(assembly, job)
+
+    def _check_labels(self, plan: Plan) -> None:
+        """A summary row is checked against the other rows, so one reader must see them in order."""
+        reader = Reader(plan)
+        tally = sum((reader.read(block).tally for block in self._table.blocks(())), Tally())
+        if TOTALS not in tally.counts:
+            self._kept = Tally(tally.counts, tally.places)
+        elif not self._apart:
+            self._in_order = LocalWalk(self._table, {})
+        else:
+            raise InputError(
+                f"The row at {tally.places[TOTALS][0]} is a statistic of others, such as a total. "
+                "Remove it, name the target as a column, or if it is data, give keep_totals=True."
+            )
 
     def _partitions(self, assembly: Assembly) -> list[list[Any]]:
         """The partitions of the data, the target and the weights, cut at the same rows."""
         data, labels = self._table.data, self._table.labels
         given = list(self._apart.values())
         if labels is not None:
-            data = data[list(dict.fromkeys(labels[c.position] for c in assembly.plan.used))]
+            data = data[list(dict.fromkeys(labels[c.position] for c in assembly.plan.fetched))]
         # Left unoptimised, the data and the target share the tasks that both come from. Two runs
         # of a shuffle could order the rows differently.
         parts = _parts(data, optimise=labels is not None and not any(map(is_dask, given)))
@@ -164,11 +195,14 @@ def _summarise(
     job: Job[Result],
     labels: list[Any] | None,
     roles: tuple[str, ...],
+    count: int,
     number: int,
     part: Any,
     *given: Any,
 ) -> Summary[Result]:
-    batch = Reader(assembly.plan).read(_block(part, labels, number))
+    block = _block(part, labels, within=f" of partition {number}")
+    block.last = number + 1 == count
+    batch = Reader(assembly.plan, apart=True).read(block)
     apart = {}
     for name, values in zip(roles, given, strict=True):
         if len(values) != batch.rows:
@@ -184,11 +218,19 @@ def _is_array(collection: object) -> bool:
     return hasattr(type(collection), "chunks")
 
 
-def _block(part: Any, labels: list[Any] | None, number: int) -> Block:
+def _block(part: Any, labels: list[Any] | None, first_row: int = 0, within: str = "") -> Block:
     frame = None if labels is None else as_frame(part)
     if frame is None or labels is None:
         return ArrayBlock(list(as_matrix(part).T))
-    return FrameBlock(frame, labels, within=f" of partition {number}")
+    return FrameBlock(frame, labels, first_row, within)
+
+
+def _joined(parts: list[Any]) -> Any:
+    if not hasattr(parts[0], "iloc"):
+        return (np.ma if any(map(np.ma.is_masked, parts)) else np).concatenate(parts)
+    from dask.dataframe.dispatch import concat
+
+    return concat(parts)
 
 
 def _parts(collection: Any, optimise: bool = False) -> list[Any]:
@@ -225,8 +267,7 @@ def _cut(name: str, values: Any, lengths: tuple[int, ...]) -> list[Any]:
 
 
 def _rows(rows: slice, *pieces: Any) -> Any:
-    vectors = [as_vector(piece, "A partition") for piece in pieces]
-    return (np.ma if any(map(np.ma.is_masked, vectors)) else np).concatenate(vectors)[rows]
+    return _joined([as_vector(piece, "A partition") for piece in pieces])[rows]
 
 
 def _compute(root: Any, leaves: Sequence[Any]) -> Any:

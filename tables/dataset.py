@@ -297,13 +297,6 @@ def _walk(data: Any, table: Table, apart: dict[str, Any], plan: Plan) -> Walk:
         return LocalWalk(table, apart)
     if plan.exact:
         raise InputError("An exact fit needs all its rows in memory. Call .compute() on the data.")
-    if plan.summaries and apart:
-        raise InputError(
-            "A row near the top or foot is labelled as a statistic, such as a total. Remove it, "
-            "name the target as a column, or if it is data, give keep_totals=True."
-        )
-    if plan.summaries:  # They are checked against all the other rows, in order.
-        return LocalWalk(table, apart)
     from gradproof.tables.dask_collections import ClusterWalk, DaskTable
 
     assert isinstance(table, DaskTable)

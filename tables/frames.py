@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -14,10 +15,9 @@ from gradproof.errors import InputError
 from gradproof.tables.arrays import ArrayBlock, ArrayTable, as_vector, cell_text, is_plain, listed
 from gradproof.tables.rounding import EXACT_INTEGERS
 from gradproof.tables.statistics import statistics_named
-from gradproof.tables.summary_rows import NEAR_ROWS
 from gradproof.tables.table import REAL_KINDS, Block, Column, Kind, Table
 
-_SMALL_CELLS = 20_000
+_SMALL_CELLS, _FEW_ROWS = 20_000, 400
 _TEXTS = (nw.String, nw.Categorical, nw.Enum)
 _POLARS_NUMBERS = {f"{kind}{bits}" for kind in ("Float", "Int", "UInt") for bits in (8, 16, 32, 64)}
 
@@ -73,8 +73,13 @@ class FrameBlock(Block):
         series = self._series(position)
         if series.dtype not in _TEXTS:
             return [] if self.kind(position) else super().matching(position, pattern)
-        cells = series.cast(nw.String).fill_null("")
-        return cells.str.contains(f"(?i){pattern}").arg_true().to_list()
+        cells, pattern = series.cast(nw.String).fill_null(""), f"(?i){pattern}"
+        # Few different cells are searched in less time than it takes Arrow to compile the pattern.
+        is_varied = len(cells) > _FEW_ROWS and 2 * cells.head(_FEW_ROWS).n_unique() > _FEW_ROWS
+        if is_varied or len(levels := cells.unique()) > _FEW_ROWS:
+            return cells.str.contains(pattern).arg_true().to_list()
+        found = list(filter(re.compile(pattern).search, levels.to_list()))
+        return np.flatnonzero(cells.is_in(found).to_numpy()).tolist() if found else []
 
     def is_boolean(self, position: int) -> bool:
         return self._series(position).dtype == nw.Boolean
@@ -126,11 +131,11 @@ def _cells(series: nw.Series[Any]) -> ArrayBlock:
 
 
 class FrameTable(Table):
-    def __init__(self, frame: nw.DataFrame[Any], index: frozenset[str], labelled: bool) -> None:
-        """If `labelled`, the frame's last column is its index."""
+    def __init__(self, frame: nw.DataFrame[Any], index: frozenset[str], levels: int) -> None:
+        """The frame's last columns are the `levels` of its index."""
         self.index = index
-        self.headings = tuple(map(str, frame.columns[: len(frame.columns) - labelled]))
-        self.row_labels = (Column("index", -1, Kind.TEXT),) * labelled
+        self.headings = tuple(map(str, frame.columns[: len(frame.columns) - levels]))
+        self.row_labels = index_columns(levels)
         if not self.headings:
             raise InputError("The data has no columns.")
         self.preview = FrameBlock(frame, frame.columns)
@@ -153,22 +158,31 @@ def as_frame(data: object) -> nw.DataFrame[Any] | None:
 
 def frame_table(data: Any) -> Table | None:
     """The table of a frame or a named series, and None for anything else."""
-    has_labels = hasattr(type(data), "assign") and data.index.dtype.kind == "O" and len(data) > 0
-    if labelled := has_labels and _names_statistic(data.index):
-        data = data.assign(__index_labels__=list(map(_label, data.index)))
+    levels = 0
+    if hasattr(type(data), "assign") and _may_label(data.index):
+        data, levels = with_index(data), data.index.nlevels
     elif (table := numeric_frame(data)) is not None:
         return table
     frame = as_frame(data)
-    return None if frame is None else FrameTable(frame, _arrow_index(data), labelled)
+    return None if frame is None else FrameTable(frame, _arrow_index(data), levels)
 
 
-def _names_statistic(index: Any) -> bool:
-    near = list(map(_label, [*index[:NEAR_ROWS], *index[-NEAR_ROWS:]]))
-    return any(map(statistics_named, (near[0], near[-1], " ".join(near))))
+def _may_label(index: Any) -> bool:
+    """A short index of text is searched here, since plain arrays are much quicker to fit."""
+    if index.dtype.kind != "O" or not 0 < len(index) <= _FEW_ROWS:
+        return bool(index.dtype.kind == "O")
+    keys = [" ".join(map(str, key)) if isinstance(key, tuple) else str(key) for key in index]
+    return any(map(statistics_named, (keys[0], keys[-1], " ".join(keys))))
 
 
-def _label(key: object) -> str:
-    return " ".join(map(str, key)).strip() if isinstance(key, tuple) else str(key)
+def with_index(frame: Any) -> Any:
+    """A pandas frame with each level of its index as one more column."""
+    levels = map(frame.index.get_level_values, range(frame.index.nlevels))
+    return frame.assign(**{f"__level_{k}__": level for k, level in enumerate(levels)})
+
+
+def index_columns(levels: int) -> tuple[Column, ...]:
+    return tuple(Column("index", position, Kind.TEXT) for position in range(-levels, 0))
 
 
 def numeric_frame(data: Any) -> ArrayTable | None:

@@ -1,6 +1,5 @@
 """Turn blocks of cells into rows of values, or say which cell is in the way."""
 
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -16,14 +15,15 @@ from gradproof.tables.numerals import is_missing, numeral
 from gradproof.tables.options import option
 from gradproof.tables.remarks import find_remarks
 from gradproof.tables.rounding import as_fractions, was_rounded
-from gradproof.tables.rows import not_finite
-from gradproof.tables.statistics import NAMES_ANY, statistics_named
-from gradproof.tables.summary_rows import NEAR_ROWS, PLAIN_LABEL, SummaryRows
+from gradproof.tables.rows import Floats, not_finite
+from gradproof.tables.statistics import statistics_named
+from gradproof.tables.summary_rows import SummaryRows
 from gradproof.tables.table import Block, Column, Kind, Table
 from gradproof.tables.tally import DOUBTFUL, REMARK, TOTALS, Tally
 from gradproof.tables.values import Mask, Values, either, read_column
 
 _FEW_ROWS = 2000
+_WORDS = (None, Kind.TEXT)
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,12 @@ class Plan:
 
     used: tuple[Column, ...]
     columns: tuple[Column, ...] = ()
-    """Every column, if the table was laid out by hand and so may hold rows that are not data."""
+    """Every column of the table."""
     headings: tuple[str, ...] = ()
+    """Given if the table was laid out by hand, and so may hold remarks among its rows."""
     skips_missing: bool = True
-    summaries: tuple[Column, ...] = ()
-    """Every column, if summary rows are to be left out."""
+    labels: tuple[Column, ...] = ()
+    """The columns in which to look for the labels of summary rows."""
     exact: bool = False
     predicts: bool = False
     """Whether every row needs an answer, so that none is dropped or refused for its numbers."""
@@ -49,11 +50,7 @@ class Plan:
     def fetched(self) -> tuple[Column, ...]:
         """The columns that are used, and those in which a total may be labelled."""
         positions = {column.position for column in self.used}
-        labels = [
-            replace(column, kind=Kind.TEXT)
-            for column in self.summaries
-            if column.position not in positions and column.may_label
-        ]
+        labels = [replace(c, kind=Kind.TEXT) for c in self.labels if c.position not in positions]
         return (*self.used, *labels)
 
 
@@ -61,32 +58,15 @@ def plan_for(
     table: Table, columns: tuple[Column, ...], used: Sequence[Column], keeps_all: bool, **rules: Any
 ) -> Plan:
     """Unless it `keeps_all` the rows, the plan leaves out those that summarise the others."""
-    rules["summaries"] = () if keeps_all else _summary_columns(table, columns)
+    labels = () if keeps_all else (*table.row_labels, *(c for c in columns if c.may_label))
+    rules["labels"] = tuple(c for c in labels if table.preview.kind(c.position) in _WORDS)
     rules["header_remark"] = "" if table.named else table.header_remark
     rules["refuses_codes"] = table.skips_missing
-    return Plan(tuple(used), columns * table.by_hand, table.headings, **rules)
+    return Plan(tuple(used), columns, table.headings * table.by_hand, **rules)
 
 
-def _summary_columns(table: Table, columns: tuple[Column, ...]) -> tuple[Column, ...]:
-    """The columns in which to look for summary rows. A frame's text must show a sign of one."""
-    if table.by_hand:
-        return columns
-    top, columns = table.preview, (*table.row_labels, *columns)
-    texts = [c for c in columns if top.kind(c.position) in (None, Kind.TEXT)]
-    for block in dict.fromkeys([top, table.foot(texts)] if texts else ()):
-        rows = sorted({*range(len(block))[:NEAR_ROWS], *range(len(block))[-NEAR_ROWS:]})
-        for cells in (block.texts(column.position, rows) for column in texts):
-            # Searching a long frame takes time, so words such as N and Average are no sign there.
-            lone = [cell for cell in (*cells[:1], *cells[-3:]) if cells.count(cell) == 1]
-            words = {*cells, *(cell.rpartition(" ")[2] for cell in cells)}
-            if any(map(statistics_named, lone)) or any(map(PLAIN_LABEL.fullmatch, words)):
-                return columns
-            is_short = top.last and len(rows) == len(top)
-            if top.last and any(map(is_missing, lone + cells[-1:] * is_short)):
-                return columns
-            if is_short and re.search(NAMES_ANY, " ".join(cells).lower()):
-                return columns
-    return ()
+class LabelledRowsError(Exception):
+    """A block that is read apart from the others may hold a summary of them."""
 
 
 @dataclass(frozen=True)
@@ -101,21 +81,22 @@ class Batch:
 
 
 class Reader:
-    """Reads the blocks of one pass, in order."""
+    """Reads the blocks of one pass, in order, or one block `apart` from the others."""
 
-    def __init__(self, plan: Plan) -> None:
-        self._plan = plan
-        self._summaries = SummaryRows(plan.summaries)
+    def __init__(self, plan: Plan, apart: bool = False) -> None:
+        self._plan, self._is_apart = plan, apart
+        self._summaries = SummaryRows(plan.labels)
         self._is_first = True
 
     def read(self, block: Block) -> Batch:
         plan = self._plan
         read = [self._column(block, column) for column in plan.used]
         odd = {row for values in read for row in values.odd}
-        remarks = find_remarks(block, plan.columns, plan.headings, odd) if plan.columns else set()
-        if plan.columns and plan.predicts:
+        remarks = find_remarks(block, plan.columns, plan.headings, odd) if plan.headings else set()
+        if plan.headings and plan.predicts:
             read = [_without_labels(block, values) for values in read]
-        totals, doubtful = self._summary_rows(block, read, remarks) if plan.summaries else ([], [])
+        found = self._summary_rows(block, read, remarks) if plan.labels else {}
+        totals, doubtful = ([row for row in found if found[row] is it] for it in (True, False))
         dropped = remarks.union(totals)
         self._report_first_fault(block, read, dropped)
         kept = np.delete(np.arange(len(block)), list(dropped)) if dropped else slice(None)
@@ -141,22 +122,34 @@ class Reader:
             tally,
         )
 
+    @np.errstate(all="ignore")
     def _summary_rows(
         self, block: Block, read: Sequence[Values], remarks: set[int]
-    ) -> tuple[list[int], list[int]]:
+    ) -> dict[int, bool]:
+        plan, is_whole, self._is_first = self._plan, self._is_first and block.last, False
         numbers = {v.column.position: v.array for v in read if v.column.kind is Kind.NUMBER}
-        is_whole, self._is_first = self._is_first and block.last, False
-        odd: dict[int, str] = {}
-        for values in (values for values in read if values.odd):
-            odd |= zip(values.odd, block.texts(values.column.position, values.odd), strict=True)
+        odd = {r: block.texts(v.column.position, [r])[0] for v in read for r in v.odd}
+        nothing = np.broadcast_to(np.nan, len(block))
+
+        def cells(rows: int | slice) -> Floats:
+            return np.array([array[rows] for array in numbers.values() or [nothing]], float)
+
+        labels = self._summaries.labels(block, cells, odd, remarks)
+        # Adding up a frame takes as long as fitting it, so that needs a label, or a blank last one.
+        foot = range(len(block) * block.last)[-1:]
+        is_blank = any(is_missing(t) for c in plan.labels for t in block.texts(c.position, foot))
+        if not (labels or is_blank or plan.headings) and (is_whole or self._is_apart):
+            return {}
+        if self._is_apart:
+            raise LabelledRowsError
         # Where it is cheap, the columns that are not used bear on a label too.
-        for column in self._plan.summaries if is_whole and len(block) < _FEW_ROWS else ():
+        for column in plan.columns if is_whole and len(block) < _FEW_ROWS else ():
             if column.kind is Kind.NUMBER and column.position not in numbers:
                 with suppress(InputError):
                     numbers[column.position] = self._column(block, column).array
-        matrix = np.array(list(numbers.values()), float).reshape(len(numbers), len(block))
-        with np.errstate(all="ignore"):
-            return self._summaries.find(block, matrix, odd, remarks)
+        matrix = cells(slice(None))
+        matrix[:, list(remarks)] = np.nan
+        return self._summaries.find(block, matrix, labels)
 
     def _column(self, block: Block, column: Column) -> Values:
         values = read_column(block, column, scan=self._plan.skips_missing or self._plan.exact)

@@ -184,7 +184,3 @@ class Table:
         for block in self.blocks(columns):
             yield block, vector
             vector = vector[len(block) :]
-
-    def foot(self, columns: Sequence[Column]) -> Block:
-        """The last rows, if they can be had cheaply, and otherwise the first."""
-        return self.preview

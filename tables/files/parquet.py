@@ -34,10 +34,6 @@ class ParquetTable(Table):
             self.index = stored_index(pl.read_parquet_metadata(stream).get("pandas"))
         self.preview = self._slice(0, _PREVIEW_ROWS, range(len(self.headings)))
 
-    def foot(self, columns: Sequence[Column]) -> Block:
-        start = max(0, self._rows - NEAR_ROWS)
-        return self._slice(start, NEAR_ROWS, [column.position for column in columns])
-
     def blocks(self, columns: Sequence[Column]) -> Iterator[Block]:
         if self.preview.last:
             yield self.preview

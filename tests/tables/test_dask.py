@@ -148,6 +148,26 @@ def test_a_row_of_totals_is_left_out():
 
 
 @pytest.mark.usefixtures("in_process")
+@pytest.mark.parametrize("indexed", [False, True])
+@pytest.mark.parametrize(("label", "statistic"), [("North total", "sum"), ("Average", "mean")])
+def test_a_summary_in_a_middle_partition_is_left_out(label, statistic, indexed):
+    rows = FRAME[["kind", "u", "w"]]
+    summary = pd.DataFrame([{"kind": label, **rows[["u", "w"]][:450].agg(statistic)}])
+    table = pd.concat([rows[:450], summary, rows[450:]], ignore_index=True)
+    table = table.set_index("kind") if indexed else table
+    frame = dd.from_pandas(table, 5, sort=False)
+    assert rows_of(load(frame)) == rows_of(load(table)) == X[:, ::2].tolist()
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_firm_called_total_leaves_values_paired():
+    frame = dd.from_pandas(FRAME[["u"]].assign(firm=["a"] * 450 + ["Total"] + ["b"] * 449), 3)
+    dataset = load(frame, Y)
+    assert rows_of(dataset) == np.c_[X[:, 0], Y].tolist()
+    assert "Kept 1 row" in dataset.notes[-1]
+
+
+@pytest.mark.usefixtures("in_process")
 def test_large_integers_are_refused():
     with pytest.raises(InputError, match="float64 would round"):
         fit(da.arange(900, chunks=300) + 2**60, Y)

@@ -248,3 +248,15 @@ def test_a_doubtful_first_row_of_a_streamed_file_is_refused(tmp_path, many_rows,
     text = "s,x,y\n" + first.format(*np.sum(many_rows, axis=0)) + lines(many_rows)
     with pytest.raises(InputError, match="line 2 "):
         rows_of(load_text(tmp_path, text))
+
+
+@pytest.mark.parametrize("label", ["Low", "High", "Geomean", "Geo. mean", "HARMEAN"])
+def test_a_lone_extreme_or_other_mean_needs_its_numbers(tmp_path, label):
+    row = {"L": "10,21.2", "H": "50,61.1", "G": "26.05,37.73"}[label[0]]
+    row = "21.9,35.13" if label == "HARMEAN" else row
+    assert rows_of(load_text(tmp_path, f"s,x,y\n{BODY}{label},{row}\n")) == ROWS
+
+
+def test_low_and_high_doses_are_data(tmp_path):
+    text = "dose,x,y\nLow,1,2\nMid,2,5\nMid,2,4\nMid,3,6\nHigh,4,9\n"
+    assert len(rows_of(load_text(tmp_path, text))) == 5
