@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
 from gradproof.errors import InputError
 from gradproof.formulas.domain import switches
@@ -33,7 +34,7 @@ class Attempts:
         Raises InputError if it cannot be read.
         """
         found, failure = None, InputError("")
-        for each in (claim, *restatements(self.outline, claim)):
+        for each in chain([claim], restatements(self.outline, claim)):
             try:
                 found, claim = self.judge(each), each
             except InputError as error:

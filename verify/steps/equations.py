@@ -50,6 +50,7 @@ _CONDITION_FOR = re.compile(
 _ESTIMATED = re.compile(r"(=\s*\\mathbb\s*\{?E[^=]{0,200}\])\s*\\approx(?=[^=]*\\sum)")
 # Chinese, Japanese or Korean words, which would be read as one more factor.
 _TRAILING_WORDS = re.compile(r"(?<=[\s)}])[\u3040-\u9fff\uac00-\ud7af][\w ]{0,80}$")
+_NEXT_SIDE = re.compile(r"[ &]*=(?![=>])(.*)")
 _MOST_GAPS = 12
 _SHAPE = re.compile(r"\(\w+\s*(?:,|\\times)\s*\w+\)[\s.,]*")
 _FULL_STOP = re.compile(r"(?<![.t\\])[.,;，。](?:\s|\\[,; ])*$")
@@ -164,6 +165,8 @@ def _bare(document: ParsedNotes, row: Row, side: str) -> str:
 
 def _chains(text: str) -> list[Chain]:
     """If one side cannot even be scanned, the others are still found, the left above all."""
+    if (side := _NEXT_SIDE.fullmatch(text)) and not has_own_relation(side[1]):
+        return [Chain(("", side[1].strip(" &\t")), "=")]  # Most rows are so, and need no scan.
     with suppress(InputError):
         return chains_in(text)
     sides, depth = [""], 0

@@ -71,6 +71,7 @@ class Derivative(NamedTuple):
     order: int = 1
 
 
+@lru_cache(maxsize=4096)
 def has_derivative(text: str) -> bool:
     return bool(_DERIVATIVE.search(text))
 
@@ -89,6 +90,7 @@ def differentiated(side: str) -> str | None:
     return match and (match["after"] or match["above"])
 
 
+@lru_cache(maxsize=1024)
 def is_cost_name(name: str) -> bool:
     stem = re.sub(r"(?<=^[EJL])\d$", "", name.partition("_")[0])
     return bool(stem in COST_NAMES or COST_WORD.search(name)) and not re.fullmatch(

@@ -74,6 +74,7 @@ class Outline:
         self.vocabulary = Vocabulary(functions=names.FUNCTIONS | COST_NAMES | functions).including(
             head.node.text for head in heads if not re.match("d[JLE]", head.name)
         )
+        self._names: dict[str, set[str]] = {}
         self.given = {head.name for head in given} | ({"E", "J"} if cost is not None else set())
         """The names that `cost` and `where` define, which the document cannot define anew."""
         self.parameters = set[str]().union(*map(self.names_in, texts)) - self.given
@@ -118,7 +119,9 @@ class Outline:
         )
 
     def names_in(self, *texts: str) -> set[str]:
-        return {name for text in texts for name in names.names_under(self.tree(text))}
+        for text in set(texts).difference(self._names):
+            self._names[text] = names.names_under(self.tree(text))
+        return set[str]().union(*map(self._names.__getitem__, texts))
 
     def derivative(self, text: str) -> names.Derivative | None:
         tree = self.tree(text)
