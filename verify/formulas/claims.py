@@ -42,7 +42,7 @@ from gradproof.verify.formulas.scope import for_all_rows
 from gradproof.verify.formulas.shapes import judge_misshapen
 from gradproof.verify.formulas.signs import with_sign_judged
 from gradproof.verify.formulas.solutions import judge_solution
-from gradproof.verify.formulas.undefined import check_defined, check_estimate, readings_of
+from gradproof.verify.formulas.undefined import check_no_guess, readings_of
 from gradproof.verify.formulas.updates import is_update, judge_update
 from gradproof.verify.formulas.wording import inverse_entry, shown, tidied
 from gradproof.verify.verdict import Status, Verdict, overall
@@ -122,13 +122,10 @@ def _judge_step(
     readings, takes_hessian = readings_of(claim, cost, wrt, where)
     for reading in readings:
         reading = reading if maximize is None else replace(reading, maximize=maximize)
-        check_estimate(claim, reading)
         verdict, parts = _judge_alone(reading, is_solving=is_solving)
-        if reading.unless_proved and not verdict.ok:
-            raise InputError(reading.unless_proved)
+        check_no_guess(claim, reading, verdict)
         if takes_hessian and not verdict.ok and may_be_maximised(with_direction(reading)):
             raise InputError("H may be the Hessian or its negative. Define it with where.")
-        check_defined(reading, is_refuted=verdict.status is Status.REFUTED)
         verdict = as_consequence(verdict, reading, parts, zero_by)
         if verdict.status is Status.REFUTED:
             _check_all_rows(reading)
@@ -145,7 +142,7 @@ def _judge_step(
 def _check_all_rows(reading: Reading) -> None:
     """A claim that sums over the rows may be meant for the total of a cost that is for one."""
     for how, whole in zip(("mean", "sum"), for_all_rows(reading), strict=False):
-        if judge(replace(whole, is_brief=True)).ok:
+        if _judge_as_written(replace(whole, is_brief=True)).ok:
             raise InputError(
                 f"The cost has a value for each row, and this is right for their {how}. "
                 f"If you mean that, write the cost as {how}(...)."
@@ -192,7 +189,17 @@ def agreed(verdicts: Sequence[tuple[Reading, Verdict]]) -> Verdict:
     return verdicts[0][1]
 
 
-def judge(reading: Reading) -> Verdict:
+def judge(reading: Reading, claim: Source = "") -> Verdict:
+    """The verdict on one reading of `claim`. It is undecided where `verify` refuses a guess."""
+    verdict = _judge_as_written(reading)
+    try:
+        check_no_guess(claim, reading, verdict)
+    except InputError as error:
+        return Verdict(Status.UNDECIDED, str(error), verdict.reading)
+    return verdict
+
+
+def _judge_as_written(reading: Reading) -> Verdict:
     with working_precision(BITS):
         if reading.misshapen:
             return _echoed(reading, judge_misshapen(reading))
@@ -214,7 +221,7 @@ def as_read(reading: Reading) -> Verdict:
 
 def _judge_alone(reading: Reading, *, is_solving: bool = False) -> tuple[Verdict, Sequence[Part]]:
     """An equation that is no identity may be meant at the minimum, and so be about a parameter."""
-    verdict = judge(reading)
+    verdict = _judge_as_written(reading)
     kinds = {part.kind for part in reading.parts}
     if (
         verdict.status is not Status.REFUTED
@@ -224,7 +231,7 @@ def _judge_alone(reading: Reading, *, is_solving: bool = False) -> tuple[Verdict
         return verdict, reading.parts
     if reading.denominator_layout:
         notes = (*reading.notes, DENOMINATOR_LAYOUT)
-        other = judge(replace(reading, parts=reading.denominator_layout, notes=notes))
+        other = _judge_as_written(replace(reading, parts=reading.denominator_layout, notes=notes))
         if other.status is not Status.REFUTED:
             return other, reading.denominator_layout
     verdicts, parts, brief = [], [], replace(reading, is_brief=True)

@@ -15,6 +15,7 @@ from gradproof.formulas.reading.texts import Source, as_texts
 from gradproof.verify.formulas.scope import setting_of
 from gradproof.verify.formulas.updates import is_update, named_rate
 from gradproof.verify.formulas.wording import shown
+from gradproof.verify.verdict import Status, Verdict
 
 _INVERSE_OF_H = re.compile(r"(?<![A-Za-z_\\])H\}?(?:\^[{(]?\s*-\s*1|⁻¹)|(?:inv|solve)\(H[,)]")
 _LEAST_SQUARES = re.compile(r"[^=]*(?<![A-Za-z])(?:O?LSE?|o?ls)(?![A-Za-z])[^=]*=")
@@ -34,18 +35,21 @@ def readings_of(
     return read_claim(claim, cost=cost, wrt=wrt, where=where), False
 
 
-def check_defined(reading: Reading, *, is_refuted: bool) -> None:
+def check_no_guess(claim: Source, reading: Reading, verdict: Verdict) -> None:
     """Raise InputError if the verdict would rest on a name whose meaning was not given."""
+    _check_estimate(claim, reading)
+    if reading.unless_proved and not verdict.ok:
+        raise InputError(reading.unless_proved)
     has_state = any(part.kind == "state" for part in reading.parts)
     for part in reading.parts:
         _check_predictions(reading, part)
-        if is_refuted and is_update(part) and not has_state:
+        if verdict.status is Status.REFUTED and is_update(part) and not has_state:
             _check_step(reading, part)
         elif part.left and not part.left.has_derivative and len(reading.parts) == 1:
             _check_subject(reading, part, part.left.expr)
 
 
-def check_estimate(claim: Source, reading: Reading) -> None:
+def _check_estimate(claim: Source, reading: Reading) -> None:
     """Beside a penalty, w_OLS may be the solution with it or the one without."""
     if not _LEAST_SQUARES.match(str(claim)):
         return

@@ -129,9 +129,7 @@ class Examiner:
         reading = conventions.with_one_row(reading) if self.has_one_row else reading
         if self.is_minimising and any(p.kind in ("update", "solution") for p in reading.parts):
             reading = replace(reading, maximize=False)
-        found = Judgement(judge(reading), context, reading)
-        if reading.unless_proved and not (found.verdict.ok or self.is_notes):
-            raise InputError(reading.unless_proved)
+        found = Judgement(judge(reading, f"{claim.left} = {claim.right}"), context, reading)
         if found.verdict.status is not Status.REFUTED or reading.misshapen or claim.is_literal:
             return found
         sides = sympy.Tuple(*(s.expr for p in reading.parts if p.left for s in (p.left, p.right)))

@@ -3,7 +3,7 @@
 import pytest
 
 from gradproof.errors import InputError
-from gradproof.verify import verify
+from gradproof.verify import verify, verify_steps
 
 PREDICTED = r"\sum_i (y_i - \hat{y}_i)^2 + \lambda w^2"
 WEIGHTED, BY_WEIGHT = r"\sum_{j=1}^n c_j w_j^2", r"\partial J/\partial w_j = 2 a_j w_j"
@@ -49,3 +49,17 @@ def test_what_is_stated_is_used(claim, cost, where, status):
 def test_the_limit_of_a_sum_does_not_make_the_cost_a_definition():
     with pytest.raises(InputError, match="must be one number"):
         verify(r"\sum_{i=1}^n x_{ij} = 0", cost=r"\sum_{i=1}^n (w^T x_i - y_i) x_{ij}")
+
+
+@pytest.mark.parametrize(
+    ("cost", "line", "reason"),
+    [
+        (PREDICTED, r"dJ/dw = 2\lambda w", "has no definition"),
+        (r"\|Xw-y\|^2 + 3\|w\|^2", "w_{OLS} = (X^TX + 3I)^{-1}X^Ty", "has a penalty"),
+        ("(w - 1)^2", r"w := w - \alpha v", "is not the rate"),
+    ],
+)
+def test_a_line_of_working_meets_the_same_guards(cost, line, reason):
+    last = verify_steps([f"J = {cost}", line]).lines[-1]
+    assert last.outcome == "undecided"
+    assert reason in last.verdict.explanation
