@@ -52,7 +52,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> Exit:
-
     is_folder = options.steps not in (None, "-") and os.path.isdir(
         os.path.expanduser(options.steps)
     )

@@ -10,6 +10,7 @@ from sympy import Expr
 
 from gradproof.derive.derivation import Derivation, derivation_of
 from gradproof.derive.explanation.backpropagation import matrix_document, reason
+from gradproof.derive.explanation.conditions import matrix_conditions
 from gradproof.derive.explanation.curvature import convexity
 from gradproof.derive.explanation.export import (
     aligned,
@@ -18,7 +19,6 @@ from gradproof.derive.explanation.export import (
     record_of_hessian,
 )
 from gradproof.derive.explanation.lesson import Lesson
-from gradproof.derive.explanation.matrix_conditions import matrix_conditions
 from gradproof.derive.explanation.matrix_gradient import gradient_in_latex
 from gradproof.derive.explanation.matrix_lesson import MatrixLesson
 from gradproof.derive.explanation.rates import rates

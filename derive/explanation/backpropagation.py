@@ -7,7 +7,7 @@ import sympy
 from sympy import Basic
 
 from gradproof.derive.explanation import matrix_results
-from gradproof.derive.explanation.matrix_conditions import matrix_conditions
+from gradproof.derive.explanation.conditions import matrix_conditions
 from gradproof.derive.explanation.matrix_lesson import MatrixLesson
 from gradproof.derive.explanation.problem import definitions
 from gradproof.derive.explanation.proving import for_reading_back, given, not_imposed, stated

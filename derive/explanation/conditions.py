@@ -1,6 +1,6 @@
 """Where the cost is defined, and where it has a derivative."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import sympy
@@ -8,6 +8,7 @@ from sympy import Basic
 from sympy.core.function import AppliedUndef
 
 from gradproof.derive.derivatives import Derivatives
+from gradproof.derive.explanation.matrix_lesson import MatrixLesson
 from gradproof.derive.objective import Objective
 from gradproof.derive.steps.affine import depends
 from gradproof.document import Text, listed, say
@@ -57,6 +58,18 @@ def conditions_of(derivation: Derivatives) -> tuple[Text, ...]:
     return tuple(sentences)
 
 
+def matrix_conditions(lesson: MatrixLesson) -> Iterator[Text]:
+    domain, write = lesson.domain, lesson.write
+    needs: list[Text] = [say("{} is invertible", write(matrix)) for matrix in domain.invertible]
+    for value, signs in domain.signs.items():
+        needs.append((_compared(write(value), signs), " in every entry" if value.shape else ""))
+    if needs:
+        yield say("So that the formulas are defined, assume that {}.", listed(needs))
+    if kinks := [sympy.Eq(write(value), 0, evaluate=False) for value in domain.kinks]:
+        template = "The cost may have a kink where {} in some entry. The steps hold elsewhere."
+        yield say(template, listed(kinks, "or"))
+
+
 def _place(kink: Condition, objective: Objective) -> sympy.Eq:
     """u − v = 0 as u = v."""
     expr = _as_written(kink.expr, objective)
@@ -87,7 +100,7 @@ def _distinct(found: Iterable[Condition]) -> list[Condition]:
     return list({(evaluated(each.expr), each.signs): each for each in simple}.values())
 
 
-def compared(expr: Basic, signs: Signs) -> Basic:
+def _compared(expr: Basic, signs: Signs) -> Basic:
     return _RELATIONS.get(signs, sympy.Ne)(expr, 0, evaluate=False)
 
 
@@ -98,7 +111,7 @@ def _stated(found: Sequence[Condition], objective: Objective) -> Text:
         if isinstance(condition.expr, AppliedUndef):
             statement = say("{} is real", expr.args[0])
         else:
-            statement = compared(expr, condition.signs)
+            statement = _compared(expr, condition.signs)
         scope = " wherever that case applies" if condition.guards else _rows(condition, "every")
         by_scope.setdefault(scope, []).append(statement)
     return listed([say("{}{}", listed(each), scope) for scope, each in by_scope.items()])

@@ -19,10 +19,10 @@ from gradproof.formulas.precision import working_precision
 from gradproof.formulas.reading.errors import FormulaError
 from gradproof.formulas.reading.r_factors import MOST_DEGREE, Variable, value_of
 from gradproof.formulas.reading.r_terms import TermList
-from gradproof.numeric.design.rows import columns_of, enclosed, require_defined
+from gradproof.numeric.design.rows import columns_of, enclosed
 from gradproof.numeric.linear.equations import MOST_BITS, as_balls, whitener_of
 from gradproof.numeric.linear.moments import Moments
-from gradproof.numeric.linear.slices import sliced_moments
+from gradproof.numeric.linear.slices import require_defined, sliced_moments
 from gradproof.numeric.linear.terms import MAX_TERMS, Terms
 from gradproof.tables.levels import MOST_LEVELS
 from gradproof.tables.names import counted, listing, locate

@@ -16,7 +16,7 @@ from gradproof.formulas.design import Factor, Interaction, RFormula
 from gradproof.formulas.reading.r_factors import MOST_DEGREE, columns_in, value_of
 from gradproof.numeric.balls import Ball, enclose
 from gradproof.numeric.design.matrix import CodedColumns, Contrasts, TermMatrix
-from gradproof.numeric.linear.slices import closed, refuse_undefined
+from gradproof.numeric.linear.slices import closed, require_defined
 from gradproof.numeric.linear.terms import MAX_TERMS
 from gradproof.numeric.threads import map_each
 from gradproof.tables.levels import MOST_LEVELS
@@ -49,15 +49,6 @@ def enclosed(formulas: Sequence[sympy.Expr], columns: Columns, rows: int) -> dic
         map_each(fill, rows, _BLOCK_ROWS)
     pairs = zip(computed, found, strict=True)
     return balls | {formula: Ball((high, low), radius) for formula, (high, low, radius) in pairs}
-
-
-def require_defined(balls: Mapping[Any, Ball], columns: Columns) -> None:
-    for formula, ball in balls.items():
-        if not (finite := np.isfinite(ball.parts[0] + ball.radius)).all():
-            row = int(finite.argmin())
-            refuse_undefined(
-                formula, {name: np.array([float(v[row])]) for name, v in columns.items()}
-            )
 
 
 def columns_of(names: Sequence[str], chunk: Chunk) -> dict[str, Floats]:

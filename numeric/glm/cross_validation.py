@@ -107,11 +107,8 @@ def _search(
 
 
 def _with(objective: FitObjective, name: str, strength: float) -> FitObjective:
-    return (
-        replace(objective, ridge=strength)
-        if name == "ridge"
-        else replace(objective, lasso=strength)
-    )
+    change: dict[str, Any] = {name: strength}
+    return replace(objective, **change)
 
 
 class _Choice(NamedTuple):

@@ -4,6 +4,7 @@ docs/proof.md derives the bound under "Sliced moments".
 """
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 from operator import add
@@ -92,10 +93,7 @@ def enclose_terms(
 ) -> list[Ball]:
     """Each formula on each row. Names a row on which one is undefined."""
     balls = enclose(map(closed, formulas), values, bits)
-    for formula, ball in zip(formulas, balls, strict=True):
-        if not (finite := _finite(ball)).all():
-            row = int(finite.argmin())
-            refuse_undefined(formula, {name: each[row : row + 1] for name, each in values.items()})
+    require_defined(dict(zip(formulas, balls, strict=True)), values)
     return balls
 
 
@@ -125,7 +123,14 @@ def _finite(ball: Ball) -> NDArray[np.bool_]:
     return finite
 
 
-def refuse_undefined(formula: sympy.Expr, row: dict[str, Floats]) -> None:
+def require_defined(balls: Mapping[sympy.Expr, Ball], columns: Mapping[str, Floats]) -> None:
+    for formula, ball in balls.items():
+        if not (finite := _finite(ball)).all():
+            row = int(finite.argmin())
+            _refuse(formula, {name: np.array([float(v[row])]) for name, v in columns.items()})
+
+
+def _refuse(formula: sympy.Expr, row: dict[str, Floats]) -> None:
     (ball,) = enclose([closed(formula)], row, MOST_BITS)
     if _finite(ball).all():
         raise NeedsPrecisionError("a term is too close to the edge of its domain")

@@ -101,6 +101,13 @@ class FitRecord(Bounded):
         return [[prefix + name for name in self.term_names] for prefix in prefixes]
 
     @property
+    def slope_terms(self) -> dict[str, str]:
+        """Each of `params` that is no intercept, with the one of `term_names` that it is for."""
+        terms, classes = self.term_names, self.names_by_class
+        term_of = {name: term for names in classes for name, term in zip(names, terms, strict=True)}
+        return {n: term_of[n] for n in self.bounds.names if term_of[n] != self.intercept_name}
+
+    @property
     def _params_by_class(self) -> list[dict[str, float]]:
         """Each class's parameters under `term_names`. One that is absent counts as zero."""
         params = self.params

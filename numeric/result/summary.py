@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import chain
 
 from gradproof.document import Block, Strong, TableBlock, say
 from gradproof.formulas.display.terminal import WIDTH
@@ -126,10 +125,8 @@ def _estimates(fit: FitRecord, statistics: Statistics | None, full: bool) -> Tab
 
 
 def _ratios(fit: FitRecord, statistics: Statistics | None, full: bool) -> list[Block]:
-    ratios = fit.odds_ratios or fit.rate_ratios or {}
-    terms = (zip(names, fit.term_names, strict=True) for names in fit.names_by_class)
-    slopes = [name for name, term in chain(*terms) if name in ratios and term != fit.intercept_name]
-    if not slopes:
+    ratios = fit.odds_ratios or fit.rate_ratios
+    if not ratios or not (slopes := fit.slope_terms):
         return []
     columns = {f"{fit.family.ratio} ratio": {name: rounded(ratios[name]) for name in slopes}}
     if statistics is not None:

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import chain
 from typing import Literal
 
 import numpy as np
@@ -38,13 +37,7 @@ def derivation_of(fit: Fit) -> Derivation:
 
 def slopes_of(fit: Fit) -> list[str]:
     """Every parameter but the intercept. With over two classes, without a class's prefix."""
-    return [term for term in dict.fromkeys(terms_of(fit).values()) if term != fit.intercept_name]
-
-
-def terms_of(fit: Fit) -> dict[str, str]:
-    """Each parameter's name, with that of the term that it multiplies."""
-    terms = dict(chain(*(zip(names, fit.term_names, strict=True) for names in fit.names_by_class)))
-    return {name: terms[name] for name in fit.params}
+    return list(dict.fromkeys(fit.slope_terms.values()))
 
 
 def shared_columns(fit: Fit) -> dict[str, list[str]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from gradproof.document import Block, Bullets, Callout, Strong, Text, listed, say
 from gradproof.numeric.result import Fit, row_values
-from gradproof.reports.content.context import FitContext, response_of, terms_of
+from gradproof.reports.content.context import FitContext, response_of
 from gradproof.reports.content.residuals import MOST_OUTLIERS, Residuals
 from gradproof.reports.wording import numeral
 from gradproof.tables.names import counted
@@ -55,8 +55,7 @@ def _explained(fit: Fit) -> Iterator[Text]:
 def _doubtful_effects(fit: Fit) -> Iterator[Text]:
     if (statistics := fit.statistics) is None or not (chances := statistics.p_values):
         return
-    slopes = [name for name, term in terms_of(fit).items() if term != fit.intercept_name]
-    if not (names := [name for name in slopes if chances.get(name, 0) > _LEVEL]):
+    if not (names := [name for name in fit.slope_terms if chances.get(name, 0) > _LEVEL]):
         return
     if len(names) > _NAMES_LISTED:
         names[_NAMES_LISTED - 1 :] = [f"{len(names) - _NAMES_LISTED + 1} others"]
