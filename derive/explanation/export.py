@@ -1,6 +1,7 @@
 """A derivation for other programs: plain values for JSON, and its steps in LaTeX."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from typing import Any
 
 import sympy
@@ -69,7 +70,10 @@ def record_of_hessian(derivation: Derivatives) -> dict[str, Any]:
 
 
 def _formulas(by_name: Mapping[str, sympy.Basic]) -> dict[str, str]:
-    return {name: _formula(expr) for name, expr in by_name.items()}
+    # Named weights share one long residual, which is printed only once.
+    printer = sympy.StrPrinter({"order": "none"})
+    printer._print_Add = cache(printer._print_Add)
+    return {name: printer.doprint(expr) for name, expr in by_name.items()}
 
 
 def _formula(expr: sympy.Basic) -> str:

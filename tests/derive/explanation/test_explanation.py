@@ -2,6 +2,7 @@ import json
 from dataclasses import replace
 
 import pytest
+import sympy
 
 from gradproof.cli.main import run
 from gradproof.derive import derive
@@ -239,3 +240,9 @@ def test_a_solution_is_not_offered_as_that_of_the_constrained_problem(cost, fact
 
 def test_a_feature_map_that_is_read_as_data_is_named():
     assert "As read" in str(derive(cost=r"\sum_i (w \phi(x_i) - y_i)^2"))
+
+
+def test_the_record_of_many_weights_spells_out_the_residual_that_they_share():
+    derivation = derive(weights=8, ridge=True)
+    expected = {name: sympy.sstr(g, order="none") for name, g in derivation.gradient.items()}
+    assert derivation.to_dict()["gradient"] == expected
