@@ -23,9 +23,9 @@ _ENOUGH = 10
 _ID = re.compile(r"(?i:(?:.*[ _.]|row)?id(?:[ _.]*(?:#|no\.?|num|number))?)|.*[a-z]I[Dd]")
 # These may head a measurement too, so they count only in the first column.
 _COUNTER = re.compile(
-    r"(?i)rownames?|index|idx|level_0|number|\.\.\.1|s/n|(?:(?:s|sl|sr)[ _.]*)?n[or]\.?|"
+    r"(?i)rownames?|index|idx|level_0|number|\.\.\.1|s/n|(?:(?:s|sl|sr|lfd)[ _.]*)?n[or°º]\.?|"
     r"(?:row|sample|subject|patient|participant|respondent|obs|observation|record|specimen|case|"
-    r"serial)[ _.]*(?:#|n[or]\.?|num|number|names?)?"
+    r"serial|entry|item)[ _.]*(?:#|n[or]\.?|num|number|names?)?"
 )
 
 

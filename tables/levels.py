@@ -8,7 +8,7 @@ from functools import partial
 
 from gradproof.errors import InputError
 from gradproof.tables.assembly import Assembly
-from gradproof.tables.names import counted, listing, quoted, tidy
+from gradproof.tables.names import counted, fold, listing, quoted, tidy
 from gradproof.tables.passes import Job, Walk
 from gradproof.tables.rows import Chunk
 from gradproof.tables.table import Block, Column, Kind
@@ -50,8 +50,8 @@ def in_order(levels: tuple[str, ...], categories: Sequence[str]) -> tuple[str, .
 def merged_levels(column: Column, found: Counter[str]) -> tuple[tuple[str, ...], str]:
     """The levels in order, with DIESEL and diesel as their commonest spelling, and a note."""
     spellings = defaultdict(list)
-    for level in sorted(found, key=lambda level: (level.casefold(), -found[level], level)):
-        folded = level.casefold()
+    for level in sorted(found, key=lambda level: (fold(level), -found[level], level)):
+        folded = fold(level)
         spellings[level if _GENOTYPE.fullmatch(folded) else folded].append(level)
     merged = [alike for alike in spellings.values() if len(alike) > 1]
     for alike in merged:

@@ -19,7 +19,8 @@ if TYPE_CHECKING:  # The grammar takes a while to import, and most fits have no 
 _EXAMPLE_ROWS = 100
 _AMOUNT = re.compile(
     r"[^\w\s]{0,2} ?[0-9][0-9.,]* ?(?!(?:st|nd|rd|th)$)"
-    r"(?:[^\W\d]{0,8}|[€%+]|(?:±|\+/-|h) ?[0-9][0-9.,]* ?(?:m|min)?)"
+    r"(?:[^\W\d]{0,8}|[€%+]|(?:±|\+/-|h) ?[0-9][0-9.,]* ?(?:m|min)?"
+    r"|[*†]+| ?\([0-9.]+\)| ?[×x*] ?10\S+|' ?[0-9.]+\"?)"
 )
 
 

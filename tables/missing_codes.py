@@ -12,8 +12,15 @@ from gradproof.tables.options import option
 
 _NINES = re.compile(
     r"-?(?:99+(?:\.9+|\.25|[78])?|9\.9+(?:e\+[0-9]+)?|888+|777+)|"
-    r"-32768|32767|65535|-2147483648|2147483647|-?3\.40[0-9]*e\+38"  # The ends of number types.
+    r"255|-32768|32767|65535|-2147483648|2147483647|-?3\.40[0-9]*e\+38"  # Ends of number types.
 )
+# Where databases and spreadsheets start or end their calendars.
+_NO_DATES = (
+    *("0001-01-01", "1753-01-01", "1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"),
+    *("2099-12-31", "2999-12-31", "9999-09-09", "9999-12-31"),
+)
+_DATE_CODES = {float(np.datetime64(date).astype(int)): date for date in _NO_DATES}
+_TEN_YEARS = 3653
 _FIRST_VALUES, _KEPT_VALUES = 50, 5
 Extremes = dict[float, int]
 """A column's lowest and highest values, and some others. Only what may be a code is counted."""
@@ -25,7 +32,7 @@ def suspects(values: NDArray[Any], low: float, high: float) -> list[float]:
         end
         for end in {low, high}
         if not 0 <= end < 9
-        and (float(f"{end:.6g}") == end or (abs(end) > 1e5 and _is_nines(end)))
+        and (float(f"{end:.6g}") == _as_typed(end) or (abs(end) > 1e5 and _is_nines(end)))
         and (
             (abs(end) >= 99 and _is_nines(end))
             or not any(0 < abs(v - end) < (high - low) / 4 for v in values[:_FIRST_VALUES].tolist())
@@ -62,7 +69,7 @@ def refuse_codes(columns: Mapping[str, Extremes]) -> None:
             plain = [value for value in rest if not (_is_nines(code) and _is_nines(value))]
             rest = plain if len(plain) > 2 else rest
             if counts[code] and _is_code(code, counts[code], rest):
-                text = f"{code:.15g}"
+                text = f"{_as_typed(code):.15g}"
                 raise InputError(
                     f"Column {name!r} holds {text} in {counts[code]:,} of its rows, far from all "
                     f"its other values ({rest[0]:g} to {rest[-1]:g}). If it marks a missing value, "
@@ -71,8 +78,28 @@ def refuse_codes(columns: Mapping[str, Extremes]) -> None:
                 )
 
 
+def refuse_date_codes(name: str, days: NDArray[Any]) -> None:
+    """A date such as 9999-12-31, ten years from any other, and repeated or further off still."""
+    for end in (np.fmin.reduce(days), np.fmax.reduce(days)) if len(days) else ():
+        distances = abs(days - end)
+        if (date := _DATE_CODES.get(np.floor(end))) and len(rest := distances[distances > 0]):
+            is_lone = np.count_nonzero(distances == 0) == 1
+            if rest.min() > max(_TEN_YEARS, 2 * np.ptp(rest) * is_lone):
+                raise InputError(
+                    f"Column {name!r} holds {date}, far from all its other dates. If it marks a "
+                    f"missing value, give {option('na', date)}. If it is a real date, "
+                    f"give {option('na', 'none')}."
+                )
+
+
+def _as_typed(value: float) -> float:
+    """float32 stores -99.99 as -99.98999786."""
+    short = float(f"{value:.6g}")
+    return short if abs(value) < 1e38 and float(np.float32(short)) == value else value
+
+
 def _is_nines(value: float) -> bool:
-    return _NINES.fullmatch(f"{value:.15g}") is not None
+    return _NINES.fullmatch(f"{_as_typed(value):.15g}") is not None
 
 
 def _is_code(code: float, count: int, rest: list[float]) -> bool:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Sequence
 from gradproof.errors import InputError
 
 _MOST_LISTED = 20
+NARROW = {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+"""From the full-width forms of East Asian text."""
 _UNNAMED = re.compile(r"(?:#|Unnamed: [0-9]+(?:\.[0-9]+)?|__index_level_[0-9]+__)?")
 
 
@@ -17,7 +19,7 @@ def tidy(text: str) -> str:
 
 
 def fold(name: str) -> str:
-    return tidy(name).casefold()
+    return tidy(name).translate(NARROW).casefold()
 
 
 def is_unnamed(heading: str) -> bool:

@@ -149,8 +149,9 @@ def _like(source: Column, column: Column, table: Table, options: FileOptions) ->
         style = replace(style, decimal=marks.pop() if len(marks) == 1 else None, doubt_points=True)
     column = replace(source, name=column.name, position=column.position, style=style, na=column.na)
     column = with_note(replace(column, note=""), cells, options)
-    if source.style.unit == "%" and not style.unit:
-        column = replace(column, note=f"Read {column.name!r} as fractions: write 12% or 0.12.")
+    if (unit := source.style.unit) and not style.unit:
+        reading = "fractions: write 12% or 0.12" if unit == "%" else f"numbers of {unit!r}"
+        column = replace(column, note=f"Read {column.name!r} as {reading}.")
     column = with_date_order(table, column, options, is_new=False)
     return replace(column, date_order=column.date_order or source.date_order)
 

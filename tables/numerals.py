@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
+from gradproof.tables.names import NARROW
+
 _MISSING = frozenset(
     {"", "na", "n/a", "n.a.", "#n/a", "#na", "<na>", "nan", "-nan", "nat", "null", "none", "nil"}
     | {"missing", "\\n", "?", "-", "--", "–", "—", ".", "..", "...", "…"}
@@ -18,13 +20,16 @@ _LONGEST = 1200  # Room for every digit of any float64, and well within what int
 
 # Unicode's own normal forms would also turn 10² into 102.
 _TYPOGRAPHY = (
-    {wide: wide - 0xFEE0 for wide in range(0xFF01, 0xFF5F)}
+    NARROW
     | dict.fromkeys(map(ord, "−–‐‑"), ord("-"))
     | dict.fromkeys(map(ord, "\u00a0\u2007\u2009\u202f"), ord(" "))
     | {ord("’"): ord("'")}
     | dict.fromkeys(map(ord, "\u200b\u200e\u200f\u202a\u202c\ufeff"))  # Invisible, from web pages.
 )
-_CURRENCY = r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|Rs\.?)"
+_CURRENCY = (
+    r"(?:[A-Z]{0,2}\$|[€£¥₹₩₽₺₪฿]|(?:Rs|Rp|kr)\.?|"
+    "USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN)"
+)
 _SHAPE = re.compile(
     rf"""(?P<before>[-+(]?)\ *(?P<currency>{_CURRENCY})?\ *(?P<between>[-+(]?)
     (?P<digits>[.,]?[0-9](?:[0-9.,'\ ]*[0-9])?\.?)

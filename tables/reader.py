@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gradproof.errors import InputError
-from gradproof.tables.missing_codes import extremes_of
+from gradproof.tables.missing_codes import extremes_of, refuse_date_codes
 from gradproof.tables.names import counted, quoted
 from gradproof.tables.numerals import is_missing, numeral
 from gradproof.tables.options import option
@@ -104,7 +104,7 @@ class Reader:
         extremes = {
             values.column.name: _extremes(values, kept)
             for values in (watched if plan.refuses_codes else ())
-            if values.column.kind is Kind.NUMBER and "" not in values.column.na
+            if values.column.kind is not Kind.TEXT and "" not in values.column.na
         }
         if plan.exact:
             read = [as_fractions(block, values) for values in read]
@@ -190,6 +190,9 @@ def _extremes(values: Values, kept: slice | NDArray[np.intp]) -> dict[float, int
     array = values.array
     if values.column.na and values.missing is not None:  # A declared code is still in the array.
         array = np.where(values.missing, np.nan, array)
+    if values.column.kind is Kind.DATE:
+        refuse_date_codes(values.column.name, array[kept])
+        return {}
     is_same = array is values.array and isinstance(kept, slice)
     return extremes_of(array[kept], values.ends if is_same else None)
 
@@ -204,7 +207,7 @@ def _without_labels(block: Block, values: Values) -> Values:
 def _odd_cell(block: Block, column: Column, row: int) -> str:
     cell = block.texts(column.position, [row])[0]
     word = cell.lower().lstrip("+-")
-    if word in ("", "nan", "nat", "inf", "infinity"):
+    if not cell or word in ("nan", "nat", "inf", "infinity"):
         value = np.inf if word.startswith("inf") else np.nan if cell else None
         return str(not_finite(column.name, value, block.place(row)))
     number = numeral(cell)

@@ -8,8 +8,9 @@ from gradproof.tables.numerals import is_missing, numeral
 from gradproof.tables.statistics import NAMES_ANY
 from gradproof.tables.table import Block, Column, Kind
 
-_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#+$|[0-9])|//|```|>>>")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A|#+$|[0-9])|//|```|>>>|\([0-9]+ rows?\b")
 _RULE = re.compile(r"[-=_:+]{3,}|\*{4,}")
+_SETTING = re.compile(r"(?i)(?!(?:na|nan|n/a|null)$)\[?[^\W\d]")
 FOOT_ROWS = 40
 
 
@@ -23,6 +24,8 @@ def find_remarks(
         is_rule = any(cells) and all(map(_RULE.fullmatch, filter(None, cells)))
         if is_rule or _COMMENT.match(cells[0]) or list(map(fold, cells)) == header:
             found.add(row)
+            if block.last and _are_details(block, columns[0], range(row + 1, len(block))):
+                return found.union(range(row, len(block)))
         elif row in odd and not _names_statistic(cells) and len(block) - row > FOOT_ROWS:
             break  # The reader will stop at this row.
     for row in reversed(range(len(block))[-FOOT_ROWS:] if block.last else ()):
@@ -31,6 +34,12 @@ def find_remarks(
         elif row not in found and any(cells) and not _names_statistic(cells):
             break
     return found
+
+
+def _are_details(block: Block, first: Column, rows: range) -> bool:
+    """Whether the rest of a table of numbers is an instrument's settings, each under its name."""
+    cells = (block.texts(first.position, [row])[0] for row in rows)
+    return first.kind is Kind.NUMBER and len(rows) > 2 and all(map(_SETTING.match, cells))
 
 
 def _names_statistic(cells: Sequence[str]) -> bool:

@@ -19,10 +19,10 @@ _WORDS = {
     "sd": r"s\.?d|std|std?\.? ?d?ev(?:\.?[ps])?|deviation|standardabweichung|std?abw|"
     "[eé]cart.type|desviaci[oó]n|desvio|deviazione|σ",
     "sem": r"s\.?e(?:\.?m)?|(?:std?)?\.?err|error|standardfehler",
-    "variance": "var|variance",
+    "variance": "var|varian(?:ce|za?)",
     "cv": "cv|rsd|variation",
-    "min": "min|minimum|lowest|smallest",
-    "max": "max|maximum|highest|largest",
+    "min": "min|m[ií]nim(?:um|[oa])|lowest|smallest|мин|最小值?",
+    "max": "max|m[aá]xim(?:um|[oa])|highest|largest|макс|最大值?",
     "range": "range",
     "median": "median[ae]?|mdn",
     "count": "count|n|anzahl|observations",
@@ -30,8 +30,8 @@ _WORDS = {
 # These name quarters, sizes and replicates too, so they count only at an end or beside a label.
 _AMBIGUOUS = {
     "mean": "^[mµμ]$",
-    "min": "^(?:low|lo|least)$",
-    "max": "^(?:high|hi|peak|most)$",
+    "min": "^(?:low|lo|least|best|worst)$",
+    "max": "^(?:high|hi|peak|most|best|worst)$",
     "25%": r"^q1(?: \(.*)?$|(?:first|1st|lower) qu(?:\.|artile)|quartile 1",
     "50%": r"^q2(?: \(.*)?$|(?:second|2nd) qu(?:\.|artile)|quartile 2",
     "75%": r"^q3(?: \(.*)?$|(?:third|3rd|upper) qu(?:\.|artile)|quartile 3",
@@ -80,31 +80,32 @@ class Group:
         runs = (self.runs + other.runs) * bool(sums[0].sum() <= _MOST_KEPT_CELLS)
         return Group(sums, np.fmin(self.low, other.low), np.fmax(self.high, other.high), runs)
 
-    def has(self, statistic: str, values: Floats, likely: bool = False) -> bool:
-        """Whether most of a row's values are that statistic, as far as their digits go.
-
-        An extreme that is a small score counts only where a summary is `likely`.
-        """
-        (count, total, squares), rounding = self.sums, _rounding(values)
-        mean = total / count
-        sd = np.sqrt(abs(squares - total * mean) / [count - 1, count])
-        expected = {
+    def value_of(self, statistic: str) -> Floats:
+        """A row for each way in which programs work the statistic out. NaN if it is not known."""
+        count, total, squares = self.sums
+        sd = np.sqrt(abs(squares - total**2 / count) / [count - 1, count])
+        found = {
             "sum": total,
-            "mean": mean,
+            "mean": total / count,
             "sd": sd,
             "sem": sd / np.sqrt(count),
             "variance": sd**2,
-            "cv": np.concatenate([sd, 100 * sd]) / mean,
+            "cv": np.concatenate([sd, 100 * sd]) * count / total,
             "min": self.low,
             "max": self.high,
             "range": self.high - self.low,
             "count": count,
         }.get(statistic)
-        if expected is None and self.runs:
-            expected = _of_cells(statistic, np.where(count[:, None] > 0, np.hstack(self.runs), 0))
+        if found is None and self.runs:
+            found = _of_cells(statistic, np.where(count[:, None] > 0, np.hstack(self.runs), 0))
+        return np.array(found, float, ndmin=2)
+
+    def has(self, statistic: str, values: Floats, likely: bool = False) -> bool:
+        """Whether most of a row's values are that statistic. A small extreme must be `likely`."""
+        (count, total, _), rounding, sd = self.sums, _rounding(values), self.value_of("sd")
         # The cells above were rounded too, after the spreadsheet had worked with them.
         scale: Any = {"sum": np.abs(values), "count": 0, "r2": 1}.get(statistic, 10 * sd[1])
-        agrees = (abs(values - np.array(expected, float, ndmin=2)) <= rounding + scale / 1e3).any(0)
+        agrees = (abs(values - self.value_of(statistic)) <= rounding + scale / 1e3).any(0)
         agrees &= count > (statistic != "sum" if statistic in _WORDS else 3)
         is_cell = statistic in ("min", "max", "median")
         trivial = range(0 if likely else 11) if is_cell else [statistic == "r2"]
@@ -113,20 +114,23 @@ class Group:
         if statistic == "sum":
             # A row of totals may hold means or ratios too. One large, exact sum is no coincidence.
             is_exact = np.isclose(values, total, 1e-12, 0) & (count > 1)
-            agrees |= (np.abs(values - mean) <= rounding) | (is_exact & (abs(values) > 100)).any()
+            agrees |= (abs(values - total / count) <= rounding) | any(
+                is_exact & (abs(values) > 100)
+            )
         # Columns of zeros and ones agree too easily to have a vote.
         votes = agrees[np.isfinite(values) & ~(agrees & np.isin(values, (0, 1)))]
         return not len(votes) or bool(2 * votes.sum() > len(votes))
 
     def adds_up_to(self, values: Floats, has_blank: bool) -> bool:
-        """Whether a row with no label holds these rows' sums or means by more than chance."""
+        """Whether a row with no label holds these rows' sums or moments by more than chance."""
         (count, total, _), span, rounding = self.sums, self.high - self.low, _rounding(values)
         varies = np.isfinite(values) & (span > 0)
-        is_mean = (abs(values - total / count) <= rounding)[varies].all()
-        if is_mean and (values % 1 > 0).any() and varies.sum() > 1:
+        moments = np.vstack([self.value_of(name) for name in ("mean", "sd", "sem", "variance")])
+        is_moment = (abs(values - moments) <= rounding)[:, varies].all(axis=1).any()
+        if is_moment and (values % 1 > 0).any() and varies.sum() > 1:
             # Where the columns lie on one line, a row at the mean of one is at the mean of all.
             is_linked = np.ptp(abs((values - self.low) / span - 0.5)[varies]) < 1e-9
-            return has_blank or (not is_linked and (rounding / span)[varies].prod() < 1e-6)
+            return has_blank or (not is_linked and (rounding / span)[varies].prod() < 1e-5)
         if has_blank:
             return count.max(initial=0) > 1 and self.has("sum", values)
         share = np.fmax(np.abs(self.low), np.abs(self.high)) / np.abs(values)
@@ -138,7 +142,7 @@ class Group:
 
 
 def _of_cells(statistic: str, cells: Floats) -> Any:
-    """A statistic that sums do not give, in each way that programs work it out."""
+    """A statistic that sums and extremes do not give."""
     if statistic == "r2":  # Of each column with any one.
         return np.corrcoef(np.where(cells == cells, cells, np.nanmean(cells, 1)[:, None])) ** 2
     if statistic.endswith("mean"):

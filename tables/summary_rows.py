@@ -23,8 +23,8 @@ from gradproof.tables.table import Block, Column, Kind
 
 _PLAIN_LABEL = re.compile(
     r"(?i)\W*(?:(?P<anywhere>(?:grand |sub-? ?)totals?)|totals?|sum|summe|gesamt|mean|median|"
-    r"(?:geo|geometric|harmonic|weighted|trimmed) ?(?:mean|average)|skewness|kurtosis|"
-    r"standard (?:deviation|error)|std?\.? ?dev)\W*(?:\(.*\))?"
+    r"(?:geo|geometric|harmonic|weighted|trimmed) ?(?:mean|average|avg)|skewness|kurtosis|"
+    r"standard (?:deviation|error)|std?\.? ?dev|9[059] ?% ?ci)\W*(?:\(.*\))?"
 )
 _COMMON, _NESTED_GROUPS, NEAR_ROWS = 8, 30, 200
 _Numbers = Callable[[int | slice], Floats]

@@ -23,7 +23,9 @@ Mask = NDArray[np.bool_]
 _CACHED_ROWS = 65_536
 # A usual spelling of a missing value is in doubt among levels that look like it.
 _DOUBTFUL_LEVELS = {
-    "NA": re.compile("(?!(?:YES|NO|TRUE|FALSE|MALE)$)[A-Z]{2,5}|Europe|Asia|Africa|Oceania"),
+    "NA": re.compile(
+        "(?!(?:YES|NO|TRUE|FALSE|MALE)$)[A-Z]{2,5}|(?i:europe|asia|africa|oceania|emea|latam)"
+    ),
     "null": re.compile("(?i)wt|wild.?type|het|mutant"),
     "-": re.compile(r"\++"),
 }
@@ -48,16 +50,24 @@ def read_column(block: Block, column: Column, scan: bool) -> Values:
     if column.kind is Kind.TEXT:
         return _levels(block, column)
     typed = block.typed(column.position)
-    if typed is None and column.kind is Kind.DATE:
-        return _days(block, column)
-    values = _numbers(block, column) if typed is None else _typed(column, typed, scan)
-    # A code is matched by its value, so that -999 covers -999.00.
-    codes = filter(None, (column.style.literal(na) or Style().literal(na) for na in column.na))
-    is_code = either(values.array == float(code) for code in codes)
-    if is_code is None or column.kind is Kind.DATE or not is_code.any():
+    if typed is not None:
+        values = _typed(column, typed, scan)
+    else:
+        values = (_days if column.kind is Kind.DATE else _numbers)(block, column)
+    found = np.floor(values.array) if column.na and column.kind is Kind.DATE else values.array
+    is_code = either(found == code for na in column.na for code in _codes(na, column))
+    if is_code is None or not is_code.any():
         return values
     array = np.where(is_code, np.nan, values.array) if typed is None else values.array
     return replace(values, array=array, missing=either([values.missing, is_code]))
+
+
+def _codes(na: str, column: Column) -> list[float]:
+    """A code is matched by its value, so that -999 covers -999.00."""
+    if column.kind is Kind.DATE:
+        return [day // 1 for day in days_in(na, column.date_order, column.first_year)]
+    literal = column.style.literal(na) or Style().literal(na)
+    return [float(literal)] if literal else []
 
 
 def either(masks: Iterable[Mask | None]) -> Mask | None:
@@ -180,7 +190,9 @@ def _levels(block: Block, column: Column) -> Values:
 
 def _is_gap(cell: str, column: Column) -> bool:
     """These words are as likely levels as gaps: no discount, sodium, and two first names."""
-    is_word = cell.lower() == "none" or cell in ("Na", "Nan", "Nat") or cell in column.levels
+    is_word = (
+        cell.lower() in ("none", "nil") or cell in ("Na", "Nan", "Nat") or cell in column.levels
+    )
     return cell.lower() in column.na if is_word else is_missing(cell, column.na)
 
 

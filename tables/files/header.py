@@ -18,7 +18,8 @@ _UNIT = re.compile(
     |.{1,4}/.{1,4}|min|sec|h|hours|days|years|yrs?|mi|miles|ft|in|lbs?|mph|hp|bar|pcs|units?
     |deg\ ?[cf]?|avg|smp|tot|max|[0-9]*n|pp[mb]|psi|rpm|usd|eur|gbp|chf|jpy|euros?|dollars
     |(?:milli|micro|nano|centi|kilo)?(?:seconds|met(?:er|re)s|grams|lit(?:er|re)s|molar|volts|amps)
-    |minutes|degrees|celsius|kelvin|percent|inches|feet|pounds|newtons""",
+    |minutes|degrees|celsius|kelvin|percent|inches|feet|pounds|newtons
+    |(?:int|float)[0-9]*|integer|double|string|numeric""",
     re.VERBOSE,
 )
 _LIKE_NAMES = re.compile(r".*(?:[(\[].+[)\]]| / ).*|\w \w")
@@ -28,7 +29,7 @@ _NEARLY_NUMBER = re.compile(
 _FAILURE = re.compile(
     r"(?i)lost|broken?|fail(?:ed|ure)?|bad|error|invalid|void|spil(?:t|led)|dropped|skipped|blank|"
     r"contaminated|saturated|over(?:flow|load|range)|timeout|offline|pending|tbd|unknown|nil|empty|"
-    r"undete(?:cted|rmined)|(?:not|no) \w+"
+    r"undete(?:cted|rmined)|(?:not|no) \w+|trace|absent|negative|ovrflw|oor|out of range"
 )
 _PLAIN_NAME = re.compile(r"[txyz][0-9]?|\w[\w ]*[(\[](?P<unit>.+)[)\]]")
 _COMMENT_MARK = re.compile(r"(?:#+|%+ |// )(?! ?of ) *(?:(?i:columns?|fields|data) *: *)?")

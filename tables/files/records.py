@@ -39,8 +39,8 @@ class Record(NamedTuple):
 
 
 def is_lead_in(cell: str) -> bool:
-    """The # that NumPy writes before a header's names, or a word such as Data: there."""
-    return cell == "#" or cell.endswith(":")
+    """The comment mark that NumPy writes before a header's names, or a word such as Data: there."""
+    return cell in ("#", "%", ";", "!", "//") or cell.endswith(":")
 
 
 def squeezed(text: str, separator: str | Gutters) -> tuple[str, str]:

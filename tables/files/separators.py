@@ -60,15 +60,17 @@ def find_separator(text: str, expected: Set[str]) -> str | Gutters:
     )
     if best is None or not (best.rows or best.names or best.headed):
         return UNDIVIDED
+    # One column of 1,5 or of 31 Jan 2024 looks like several, but its name stands alone.
+    first_line = fold(text.lstrip().partition("\n")[0]).strip('"')
+    if first_line in expected and not best.headed:
+        return UNDIVIDED
     if best.separator in (SPACES, GAPS) and (gutters := find_gutters(text)):
         fixed = _try(text, gutters, expected)
         if fixed.headed and (
             fixed.rows > best.rows or (fixed.rows == best.rows and not best.headed)
         ):
             return gutters
-    # One column of 1,5 or of 31 Jan 2024 looks like several, but its name stands alone.
-    first_line = fold(text.lstrip().partition("\n")[0]).strip('"')
-    return UNDIVIDED if first_line in expected and not best.headed else best.separator
+    return best.separator
 
 
 def sample_rows(

@@ -114,3 +114,26 @@ def test_plain_names_stay_the_header_above_any_words(tmp_path, header):
     dataset = load_text(tmp_path, TEXT.replace("x,y", f"{header}\noops,redo"))
     assert (dataset.inputs[0], dataset.target) == tuple(header.split(","))
     assert rows_of(dataset) == ROWS
+
+
+@pytest.mark.parametrize("code", ["1900-01-01", "9999-12-31"])
+@pytest.mark.parametrize("parsed", [False, True])
+def test_a_date_that_stands_for_none_is_refused_and_both_remedies_work(code, parsed):
+    days = pd.Series(["1970-02-01", code, "1970-02-03", "1970-02-08"])
+    frame = pd.DataFrame({"day": days.astype("M8[s]") if parsed else days, "y": [1, 2, 3, 4]})
+    with pytest.raises(InputError, match=f"'day' holds {code}.*--na"):
+        load(frame, features="day")
+    declared, real = (load(frame, features="day", options=FileOptions(na=na)) for na in (code, []))
+    assert (rows_of(declared), len(rows_of(real))) == ([[31, 1], [33, 3], [38, 4]], 4)
+
+
+def test_a_code_is_found_in_float32():
+    frame = pd.DataFrame([*ROWS, [3, -99.99], [4, -99.99]], columns=["x", "y"], dtype="float32")
+    with pytest.raises(InputError, match=r"--na -99\.99 "):
+        load(frame)
+    assert rows_of(load(frame, options=FileOptions(na=-99.99))) == ROWS
+
+
+def test_nil_is_a_level_and_full_width_letters_are_no_other(tmp_path):
+    text = "dose,y\nNil,1\nlow,2\n\uff4c\uff4f\uff57,3\nlow,4\n"
+    assert rows_of(load_text(tmp_path, text, features="dose")) == [[1, 1], [0, 2], [0, 3], [0, 4]]

@@ -39,6 +39,14 @@ def test_a_blank_line_in_one_column_is_a_row():
     assert predicted(line, "x\r\r\n1\r\r\n2\r\r\n") == [2, 4]
 
 
+def test_a_space_in_a_lone_column_divides_nothing():
+    line = fit(io.StringIO("x,y\n1 kg,2\n2 kg,4\n"))
+    assert predicted(line, "x\n50 000\n") == [100_000]
+    assert "numbers of 'kg'" in " ".join(line.forecast(io.StringIO("x\n1.5\n")).notes)
+    with pytest.raises(InputError, match="'500 g'"):
+        line.predict(io.StringIO("x\n500 g\n"))
+
+
 def test_blank_rows_keep_their_place_in_a_large_file_and_a_workbook():
     values = fit(PLANE).predict(io.StringIO("x,z\n" + ("1,1\n" * 60_000 + ",\n") * 2))
     assert np.flatnonzero(np.isnan(values)).tolist() == [60_000, 120_001]

@@ -50,6 +50,11 @@ SAME_AS_CLEAN = {
     "aligned with tabs": "km\tprice\n1200\t\t9.5\n45000\t7.25\n800\t\t-3\n98000\t4\n",
     "numpy": "# km price\n" + BODY.replace(",", " "),
     "numpy with commas": "# km,price\n" + BODY,
+    "matlab": "% km price\n" + BODY.replace(",", " "),
+    "types": "km,price\nint,float\n" + BODY,
+    "a query's count": CLEAN + "(4 rows)\n",
+    "settings below": CLEAN + "\n##### Settings\n[Lamp]\nKind,D2\nHours,310\n",
+    "kroner": "km,price\n1200,kr 9.50\n45000,kr 7.25\n800,kr -3\n98000,kr 4\n",
     "markdown": "| km | price |\n|---|--:|\n"
     + "".join(f"| {line.replace(',', ' | ')} |\n" for line in BODY.split()),
     "title": "Used cars, sold in 2024\n\n" + CLEAN,
@@ -490,7 +495,14 @@ def test_levels_that_differ_in_case_are_one(tmp_path):
         load_text(tmp_path, "unit,y\nmW,1\nMW,2\n", features="unit")
 
 
-@pytest.mark.parametrize("cells", [("900K", "1.2M", "850K", "2M"), ("$9K", "$1.2M", "$8K", "$2B")])
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("900K", "1.2M", "850K", "2M"),
+        ("$9K", "$1.2M", "$8K", "$2B"),
+        ("3.2(1)", "4.1(2)", "5*", "2×10^3"),
+    ],
+)
 def test_amounts_in_the_last_column_do_not_move_the_target(tmp_path, cells):
     text = "a,b,sales\n1,5,{}\n2,3,{}\n4,4,{}\n3,9,{}\n".format(*cells)
     with pytest.raises(InputError, match=r"'sales'.*--target b"):
