@@ -8,12 +8,14 @@ from itertools import islice, product
 import sympy
 
 from gradproof.errors import InputError
+from gradproof.formulas.domain import NONZERO
 from gradproof.formulas.facts import in_words
 from gradproof.formulas.functions import Unspecified
 from gradproof.formulas.indices import SHALLOW, base_of, free_symbols, indices_of, sum_depth
 from gradproof.formulas.inverse import Inverse
 from gradproof.formulas.precision import working_precision
 from gradproof.formulas.printing import text
+from gradproof.formulas.prover.signs import ZERO
 from gradproof.formulas.reading import Part, Reading, read_claim
 from gradproof.formulas.reading.optimisers import NEW
 from gradproof.formulas.reading.records import DENOMINATOR_LAYOUT
@@ -32,7 +34,6 @@ from gradproof.verify.formulas.implications import (
 )
 from gradproof.verify.formulas.matrix_notation import echo_in_matrices, in_matrix_notation
 from gradproof.verify.formulas.normal_equations import (
-    as_estimate,
     judge_normal_equation,
     judge_solved_equation,
 )
@@ -44,7 +45,7 @@ from gradproof.verify.formulas.signs import with_sign_judged
 from gradproof.verify.formulas.solutions import judge_solution
 from gradproof.verify.formulas.undefined import check_no_guess, readings_of
 from gradproof.verify.formulas.updates import is_update, judge_update
-from gradproof.verify.formulas.wording import inverse_entry, shown, tidied
+from gradproof.verify.formulas.wording import inverse_entry, shown, stated, tidied
 from gradproof.verify.verdict import Status, Verdict, overall
 
 Labelled = tuple[str, sympy.Expr | None, sympy.Expr]
@@ -123,7 +124,7 @@ def _judge_step(
     for reading in readings:
         reading = reading if maximize is None else replace(reading, maximize=maximize)
         verdict, parts = _judge_alone(reading, is_solving=is_solving)
-        check_no_guess(claim, reading, verdict)
+        check_no_guess(claim, reading, verdict, _judge_as_written)
         if takes_hessian and not verdict.ok and may_be_maximised(with_direction(reading)):
             raise InputError("H may be the Hessian or its negative. Define it with where.")
         verdict = as_consequence(verdict, reading, parts, zero_by)
@@ -193,7 +194,7 @@ def judge(reading: Reading, claim: Source = "") -> Verdict:
     """The verdict on one reading of `claim`. It is undecided where `verify` refuses a guess."""
     verdict = _judge_as_written(reading)
     try:
-        check_no_guess(claim, reading, verdict)
+        check_no_guess(claim, reading, verdict, _judge_as_written)
     except InputError as error:
         return Verdict(Status.UNDECIDED, str(error), verdict.reading)
     return verdict
@@ -254,7 +255,7 @@ def _judge_alone(reading: Reading, *, is_solving: bool = False) -> tuple[Verdict
             )
             if found is None:
                 return verdict, reading.parts
-            verdicts.append(as_estimate(found[0], reading, part, found[1]))
+            verdicts.append(found[0])
             parts.append(replace(part, wrt=found[1]))
     return _echoed(reading, combined(verdicts)), parts
 
@@ -313,6 +314,8 @@ def _echoed(reading: Reading, verdict: Verdict) -> Verdict:
         echo = echo_in_matrices(whole)
     echo += [f"Shapes: {', '.join(reading.shapes)}."] * has_matrices
     echo += [f"Given: {in_words(fact)}." for fact in reading.facts]
+    # A claim's "for i ≠ j" has a note of its own.
+    echo += [f"Given: {stated(c)}." for c in reading.provisos if c.signs not in (ZERO, NONZERO)]
     echo += [
         f"Note: {name} is any smooth function. A counterexample takes the sigmoid for it"
         for name in _activations(reading)

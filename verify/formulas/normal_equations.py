@@ -11,12 +11,14 @@ from gradproof.formulas.domain import Condition
 from gradproof.formulas.indices import base_of, free_symbols, indices_of, substitute
 from gradproof.formulas.prover.signs import ZERO
 from gradproof.formulas.reading import Part, Reading
+from gradproof.verify.formulas.bounds import beyond_bounds, may_be_out_of_bounds
 from gradproof.verify.formulas.comparison import Comparison
 from gradproof.verify.formulas.optima import as_optimum
 from gradproof.verify.formulas.probes import Probes
 from gradproof.verify.formulas.scope import domain_of, setting_of
 from gradproof.verify.formulas.setting import Setting
 from gradproof.verify.formulas.stationary import (
+    Values,
     degree,
     in_logs,
     is_free,
@@ -68,7 +70,11 @@ def judge_normal_equation(reading: Reading, part: Part) -> tuple[Verdict, sympy.
                 f"This is a normal equation, not {'an identity' if part.left else 'a descent step'}"
                 f": it holds exactly where the derivative by {shown(param)} is zero."
             )
-            return Verdict(Status.PROVED, explanation), param
+            verdict = Verdict(Status.PROVED, explanation)
+            if may_be_out_of_bounds(reading, part, {param: param}, only_closed=True):
+                values = stationary_values(in_logs(reading), [param], setting) or {param: param}
+                verdict = _within_bounds(verdict, reading, part, values)
+            return _as_estimate(verdict, reading, part), param
     return None
 
 
@@ -117,15 +123,26 @@ def judge_solved_equation(
     return None
 
 
-def as_estimate(verdict: Verdict, reading: Reading, part: Part, param: sympy.Expr) -> Verdict:
+def _within_bounds(verdict: Verdict, reading: Reading, part: Part, values: Values) -> Verdict:
+    outside = verdict.ok and may_be_out_of_bounds(reading, part, values, only_closed=True)
+    return beyond_bounds(outside) if outside else verdict
+
+
+def _as_estimate(verdict: Verdict, reading: Reading, part: Part) -> Verdict:
     """An equation such as σ² = … or 1/β = … gives a parameter's best value, as a solution does."""
     left, right = _sides(part)
-    name, setting = base_of(param), setting_of(reading, part)
+    if not (verdict.ok and part.left):
+        return verdict
+    setting = setting_of(reading, part)
+    unknowns = _unknowns(reading, part, setting)
+    if len(subjects := free_symbols(left) & set(map(base_of, unknowns))) != 1:
+        return verdict
+    [name] = subjects
     scale, power = left.as_independent(name, as_Add=False)
     base, exponent = power.as_base_exp()
-    if not verdict.ok or base_of(base) != name or name in free_symbols(right) or right == 0:
+    if base_of(base) != name or name in free_symbols(right) or right == 0:
         return verdict
-    values = stationary_values(in_logs(reading), _unknowns(reading, part, setting), setting)
+    values = stationary_values(in_logs(reading), unknowns, setting)
     if name not in map(base_of, values):
         values[base] = carry_out(right / scale, setting.free) ** (1 / exponent)
     return as_optimum(verdict, reading, values, setting)
@@ -143,10 +160,11 @@ def judge_at_stationary_point(reading: Reading, part: Part) -> Verdict:
             "that point is known.",
         )
     place = f"where the gradient by {', '.join(shown(base_of(name)) for name in values)} is zero"
-    return Comparison(left, right, setting_at(setting, values), partly_defined=True).verdict(
+    verdict = Comparison(left, right, setting_at(setting, values), partly_defined=True).verdict(
         f"This is no identity, but holds {place}.",
         (Mistake.OTHER, f"The two sides differ, even {place}."),
     )
+    return _as_estimate(_within_bounds(verdict, reading, part, values), reading, part)
 
 
 def _unknowns(reading: Reading, part: Part, setting: Setting) -> list[sympy.Expr]:

@@ -11,17 +11,18 @@ import sympy
 from gradproof.errors import InputError
 from gradproof.formulas.calculus import carry_out, differentiate
 from gradproof.formulas.domain import SIGNS, Condition, conditions, kinks, switches
-from gradproof.formulas.facts import ClassLabel, Inequality, OneHot, OneOf, SumsToOne, Symmetric
+from gradproof.formulas.facts import ClassLabel, OneHot, OneOf, SumsToOne, Symmetric
 from gradproof.formulas.indices import base_of, free_symbols, indices_of, substitute, summed
 from gradproof.formulas.reading import Part, Reading
 from gradproof.formulas.reading.conventions import PENALTIES
 from gradproof.formulas.written import replaced
+from gradproof.verify.formulas.bounds import beyond_bounds, bounds_on, may_be_out_of_bounds
 from gradproof.verify.formulas.comparison import Comparison, Diagnosis
 from gradproof.verify.formulas.evaluation import certainly_differ
 from gradproof.verify.formulas.missing_facts import missing_fact
 from gradproof.verify.formulas.mistakes import MistakeFinder
 from gradproof.verify.formulas.optima import as_optimum
-from gradproof.verify.formulas.points import Point, Sampler
+from gradproof.verify.formulas.points import Point
 from gradproof.verify.formulas.probes import Probes
 from gradproof.verify.formulas.scope import domain_of, index_sizes, setting_of
 from gradproof.verify.formulas.setting import Setting
@@ -54,11 +55,13 @@ def judge_solution(reading: Reading, part: Part) -> Verdict:
             f"{shown(name)} takes only separate values, so no derivative finds the best one. "
             "Remove that fact."
         )
-    setting = setting_of(reading, part).assuming(_bounds(reading, part))
+    bounds = list(bounds_on(reading, {name}))
+    setting = setting_of(reading, part).assuming(bounds)
     logs = in_logs(reading)
     unknowns = unknowns_of(logs, part, setting)
     given = _given(logs, part, setting, unknowns)
-    verdict, values = _judged(logs, part, setting, [u for u in unknowns if u not in given])
+    solved = [each for each in unknowns if each not in given]
+    verdict, values = _judged(logs, part, setting, solved)
     if given and not verdict.ok and _judged(logs, part, setting, unknowns)[0].ok:
         names = ", ".join(shown(base_of(each)) for each in given)
         return Verdict(
@@ -81,12 +84,16 @@ def judge_solution(reading: Reading, part: Part) -> Verdict:
             f"The derivative by {shown(part.wrt)} is zero there, but so is the second, and "
             "other points may have zero gradient too. Check that this is the one you want.",
         )
-    if verdict.ok and _leaves_bounds(reading, part, values):
-        return Verdict(
-            Status.UNDECIDED,
-            f"This is right where the point of zero gradient meets the bounds on {shown(name)}. "
-            "For some data it does not, and the optimum on the bound is not checked.",
-        )
+    if verdict.status is Status.REFUTED and any(0 in each.signs for each in bounds):
+        # On a bound, the derivative need not be zero.
+        inside = setting.assuming(replace(each, signs=each.signs - {0}) for each in bounds)
+        verdict = _judged(logs, part, inside, solved)[0]
+        if verdict.status is not Status.REFUTED:
+            return beyond_bounds([name])
+    if verdict.status is not Status.REFUTED and (
+        outside := _out_of_bounds(reading, part, setting, solved, values)
+    ):
+        return beyond_bounds(outside)
     return as_optimum(verdict, reading, values, setting) if verdict.ok else verdict
 
 
@@ -130,7 +137,7 @@ def _judged(
     verdict = comparison.verdict(
         f"This is the value of {shown(part.wrt)} where the gradient is zero, {EVERYWHERE} "
         "for which there is one such point and the formula has a value"
-        f"{' within the stated bounds' * any(_bounds(reading, part))}.",
+        f"{' within the stated bounds' * any(bounds_on(reading, {base_of(part.wrt)}))}.",
         diagnose,
     )
     if comparison.failure and (hint := missing_fact(comparison)):
@@ -145,29 +152,27 @@ def _is_flat(reading: Reading, part: Part, values: Values, setting: Setting) -> 
     return bool(found) and not any(certainly_differ(value, 0) for _, value in found)
 
 
-def _leaves_bounds(reading: Reading, part: Part, values: Values) -> bool:
-    """Whether a bound such as w ≥ 0, on which the optimum may lie, is broken for some data."""
-    closed = [condition_at(each, values) for each in _bounds(reading, part) if 0 in each.signs]
-    others = tuple(each for each in reading.provisos if each not in _bounds(reading, part))
-    setting = setting_at(setting_of(replace(reading, provisos=others), part), values)
-    return any(
-        point.value_if_any(bound.expr, setting.given + setting.avoided) is not None
-        and not point.satisfies(bound)
-        for bound in closed
-        for point in Sampler(setting, [bound.expr]).general_points(4, 2)
-    )
+def _out_of_bounds(
+    reading: Reading, part: Part, setting: Setting, unknowns: list[sympy.Expr], values: Values
+) -> list[sympy.Basic]:
+    """The names whose bounds may keep the optimum from having the claimed value."""
+    name = base_of(part.wrt)
+    outside = may_be_out_of_bounds(reading, part, values)
+    if name in outside:
+        # The claimed form may show a sign that the solved one hides.
+        outside = may_be_out_of_bounds(reading, part, values | {part.wrt: part.right.expr})
+    if outside and name not in outside:
+        # The best intercept is ȳ − b·x̄ for every b, and so for one that a bound holds back.
+        rest = [each for each in unknowns if base_of(each) not in outside]
+        verdict, values = _judged(in_logs(reading), part, setting, rest)
+        inner = {u: value for u, value in values.items() if base_of(u) not in outside}
+        if verdict.ok and not may_be_out_of_bounds(reading, part, inner):
+            return []
+    return outside
 
 
 def _claimed(reading: Reading) -> Values:
     return {each.wrt: each.right.expr for each in reading.parts if each.kind == "solution"}
-
-
-def _bounds(reading: Reading, part: Part) -> Iterator[Condition]:
-    """A stated bound on the parameter, such as σ > 0, is one that its solution must meet."""
-    for fact in reading.facts:
-        if isinstance(fact, Inequality) and fact.name == base_of(part.wrt):
-            yield Condition(part.wrt - fact.bound, SIGNS[fact.relation])
-    yield from (each for each in reading.provisos if base_of(part.wrt) in free_symbols(each.expr))
 
 
 def _constraint(reading: Reading, part: Part) -> SumsToOne | None:

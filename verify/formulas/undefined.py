@@ -1,7 +1,7 @@
 """Names in a claim that nothing defines, so that no verdict could rest on their values."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,15 +10,26 @@ import sympy
 from gradproof.errors import InputError
 from gradproof.formulas.indices import base_of, free_symbols
 from gradproof.formulas.reading import Part, Reading, read_claim
-from gradproof.formulas.reading.conventions import PENALTIES, PREDICTIONS, RATES, is_data
+from gradproof.formulas.reading.conventions import (
+    PENALTIES,
+    PREDICTIONS,
+    RATES,
+    is_data,
+    is_input,
+    is_target,
+)
 from gradproof.formulas.reading.texts import Source, as_texts
+from gradproof.verify.formulas.dependence import Slopes, open_slopes, with_slopes
+from gradproof.verify.formulas.edits import additive_terms
 from gradproof.verify.formulas.scope import setting_of
+from gradproof.verify.formulas.stationary import degree
 from gradproof.verify.formulas.updates import is_update, named_rate
 from gradproof.verify.formulas.wording import shown
 from gradproof.verify.verdict import Status, Verdict
 
 _INVERSE_OF_H = re.compile(r"(?<![A-Za-z_\\])H\}?(?:\^[{(]?\s*-\s*1|⁻¹)|(?:inv|solve)\(H[,)]")
-_LEAST_SQUARES = re.compile(r"[^=]*(?<![A-Za-z])(?:O?LSE?|o?ls)(?![A-Za-z])[^=]*=")
+_UNPENALISED = re.compile(r"[^=]*(?<![A-Za-z])(?:O?LSE?|o?ls|(?P<ml>MLE?))(?![A-Za-z])[^=]*=")
+_LOSS = re.compile(r"(?i:[mr]+se|sse|rss|b?ce|nll|\w*(?:loss|cost))$|[LJ]$|[CEJL](?:0|_\w+)$")
 
 
 def readings_of(
@@ -35,14 +46,23 @@ def readings_of(
     return read_claim(claim, cost=cost, wrt=wrt, where=where), False
 
 
-def check_no_guess(claim: Source, reading: Reading, verdict: Verdict) -> None:
+def check_no_guess(
+    claim: Source, reading: Reading, verdict: Verdict, judge: Callable[[Reading], Verdict]
+) -> None:
     """Raise InputError if the verdict would rest on a name whose meaning was not given."""
     _check_estimate(claim, reading)
     if reading.unless_proved and not verdict.ok:
         raise InputError(reading.unless_proved)
+    slopes = open_slopes(reading)
+    if slopes and verdict.ok and not ((moving := with_slopes(reading, slopes)) and judge(moving)):
+        name, by = min(slopes, key=str)
+        raise InputError(
+            f"This is shown only if {shown(name)} does not depend on {shown(by)}, yet it has that "
+            f"derivative. Define {shown(name)} with where, or state that it is constant."
+        )
     has_state = any(part.kind == "state" for part in reading.parts)
     for part in reading.parts:
-        _check_predictions(reading, part)
+        _check_predictions(reading, part, slopes)
         if verdict.status is Status.REFUTED and is_update(part) and not has_state:
             _check_step(reading, part)
         elif part.left and not part.left.has_derivative and len(reading.parts) == 1:
@@ -51,7 +71,7 @@ def check_no_guess(claim: Source, reading: Reading, verdict: Verdict) -> None:
 
 def _check_estimate(claim: Source, reading: Reading) -> None:
     """Beside a penalty, w_OLS may be the solution with it or the one without."""
-    if not _LEAST_SQUARES.match(str(claim)):
+    if not (label := _UNPENALISED.match(str(claim))):
         return
     cost = reading.cost.expr
     factors = sympy.Mul.make_args(cost)
@@ -60,14 +80,20 @@ def _check_estimate(claim: Source, reading: Reading) -> None:
         has_data = {
             bool(names & reading.arrays.keys() - {name}) for names in terms if name in names
         }
-        if len(has_data) > 1 or PENALTIES & set(map(str, free_symbols(cost))):
+        has_strength = PENALTIES & set(map(str, free_symbols(cost) - {name}))
+        if label["ml"]:
+            # A likelihood has terms without data, and may have a λ, of its own.
+            is_penalised = len(has_data) > 1 and has_strength and degree(cost, {name}) == 2
+        else:
+            is_penalised = len(has_data) > 1 or has_strength
+        if is_penalised:
             raise InputError(
-                "The left side names the least-squares solution, but the cost has a penalty. "
+                "The left side names the solution without a penalty, but the cost has a penalty. "
                 f"Write {shown(name)} alone on the left, or remove the penalty."
             )
 
 
-def _check_predictions(reading: Reading, part: Part) -> None:
+def _check_predictions(reading: Reading, part: Part, slopes: Slopes) -> None:
     """A prediction moves with the parameters, so it is constant only if that is stated."""
     if part.wrt is not None:
         moved = {base_of(part.wrt)}
@@ -77,13 +103,37 @@ def _check_predictions(reading: Reading, part: Part) -> None:
     else:
         moved = {*free_symbols(part.right.expr), *free_symbols((part.left or part.right).expr)}
     moved &= {name for name in map(base_of, reading.params) if not is_data(str(name))}
-    others = sorted((each for each in moved if str(each) not in PREDICTIONS), key=str)
-    for name in sorted(free_symbols(reading.cost.expr), key=str):
-        if others and str(name) in PREDICTIONS - reading.fixed:
-            raise InputError(
-                f"{shown(name)} has no definition, though a prediction may depend on "
-                f"{shown(others[0])}. Define it with where, or state that it is constant."
-            )
+    for param in sorted((each for each in moved if not _is_prediction(each)), key=str):
+        for name in sorted(_may_depend_on(reading, param), key=str):
+            if str(name) not in reading.fixed and (name, param) not in slopes:
+                raise InputError(
+                    f"{shown(name)} has no definition, though it may depend on {shown(param)}. "
+                    "Define it with where, or state that it is constant."
+                )
+
+
+def _is_prediction(name: sympy.Basic) -> bool:
+    return str(name).lower() in {*PREDICTIONS, "yhat"}
+
+
+def _may_depend_on(reading: Reading, param: sympy.Basic) -> Iterator[sympy.Basic]:
+    """A ŷ, and whatever stands for the fit if the parameter is found only in a penalty.
+
+    That is the h of Σ(hᵢ − yᵢ)² + λw², or the L of L + λw².
+    """
+    cost = reading.cost.expr
+    yield from filter(_is_prediction, free_symbols(cost))
+    terms = [{n for n in free_symbols(term) if not n.is_integer} for term in additive_terms(cost)]
+    own = {name for names in terms if param in names for name in names}
+    if str(param) in PENALTIES or own & reading.arrays.keys() - {param}:
+        return
+    for names in (names for names in terms if param not in names):
+        targets = {reading.arrays.get(name) for name in names if is_target(str(name))} - {None}
+        others = {name for name in names if not is_data(str(name))}
+        if len(others) == 1 and not any(is_input(str(name)) for name in names):
+            [name] = others
+            if reading.arrays.get(name) in targets or (names == others and _LOSS.match(str(name))):
+                yield name
 
 
 def _check_step(reading: Reading, part: Part) -> None:

@@ -7,6 +7,8 @@ from gradproof.verify import verify, verify_steps
 
 PREDICTED = r"\sum_i (y_i - \hat{y}_i)^2 + \lambda w^2"
 WEIGHTED, BY_WEIGHT = r"\sum_{j=1}^n c_j w_j^2", r"\partial J/\partial w_j = 2 a_j w_j"
+DECAYED = r"C = C_0 + \lambda w^2/2"
+LINE, SLOPE = r"\sum_i (a + b x_i - y_i)^2", "b = cov(x, y)/var(x)"
 BY_ROWS = r"\partial J/\partial w_j = 2\sum_i (x_{i*} w - y_i) "
 
 
@@ -20,6 +22,12 @@ BY_ROWS = r"\partial J/\partial w_j = 2\sum_i (x_{i*} w - y_i) "
         (BY_WEIGHT, WEIGHTED, [r"c_l = a_l \quad \text{for } l = 1, \dots, 3"], "same range"),
         ("w_{OLS} = (X^TX + 3I)^{-1}X^Ty", r"\|Xw-y\|^2 + 3\|w\|^2", [], "has a penalty"),
         ("w_{OLS} = (X^TX)^{-1}X^Ty", r"\|Xw-y\|^2 + \lambda\|w\|^2", [], "has a penalty"),
+        (r"w_{ML} = (X^TX + \lambda I)^{-1}X^Ty", r"\|Xw-y\|^2 + \lambda w^Tw", [], "penalty"),
+        (r"dJ/dw = 2\lambda w", r"\sum_i (h_i - y_i)^2 + \lambda w^2", [], "has no definition"),
+        (r"dJ/dw = 2\lambda w", r"MSE + \lambda w^2", [], "has no definition"),
+        (r"dC/dw = 5 dC_0/dw + \lambda w", DECAYED, [], "does not depend on w"),
+        (r"\nabla_w J = 2w - \nabla_w L", r"J = L + \|w\|^2", [], "does not depend on w"),
+        ("d/dx (x^2 + y^2) = 2x + y dy/dx", None, [], "does not depend on x"),
         ("g(w) = w^2", "(w - 1)^2", [], "g is not defined"),
         ("dJ/dw = x", "w|x|", [r"x \sim Beta(a, b)"], "State the range"),
         ("dJ/dw = x", "w|x|", [r"x \sim \mathcal{U}(0, 1)"], "State the range"),
@@ -35,8 +43,10 @@ def test_a_guess_is_refused(claim, cost, where, reason):
     [
         (r"dJ/dw = 2\lambda w", PREDICTED, [r"\hat{y} is constant"], "proved"),
         (BY_WEIGHT, WEIGHTED, ["c_j = a_j, j = 1..n"], "proved"),
-        ("w = a", "(w - a)^2 + c", [r"0 \le w \le c"], "undecided"),
-        ("w = a", "(w - a)^2", [r"0 \le w \le 1"], "undecided"),
+        (r"dC/dw = dC_0/dw + \lambda w", DECAYED, [], "proved"),
+        (r"\nabla_w J = 2w + \nabla_w L", r"J = L + \|w\|^2", [], "proved"),
+        ("d/dx (x^2 + y^2) = 2x + 2 y dy/dx", None, [], "proved"),
+        ("dJ/dw = 2w", r"w^2 + C \sum_i \xi_i", [], "proved"),
         (BY_ROWS + "x_{ij}", r"\sum_i (x_{i*} w - y_i)^2", [], "proved"),
         (BY_ROWS + "x_{ji}", r"\sum_i (x_{i*} w - y_i)^2", [], "refuted"),
         ("dJ/dw = x", "w|x|", ["0 < x < 1"], "proved"),
@@ -63,3 +73,28 @@ def test_a_line_of_working_meets_the_same_guards(cost, line, reason):
     last = verify_steps([f"J = {cost}", line]).lines[-1]
     assert last.outcome == "undecided"
     assert reason in last.verdict.explanation
+
+
+@pytest.mark.parametrize(
+    ("claim", "cost", "where", "status"),
+    [
+        ("w = a", "(w - a)^2 + c", [r"0 \le w \le c"], "undecided"),
+        ("w = a", "(w - a)^2", ["w > 0"], "undecided"),
+        ("w = a", "(w - a)^2", ["w <= 1000"], "undecided"),
+        ("w = a", "(w - a)^2", ["w > 0", "a > 0"], "proved"),
+        ("w = 2a", "(w - a)^2", ["w >= 0"], "refuted"),
+        ("2w = 2a", "(w - a)^2", ["w >= 0"], "undecided"),
+        ("w = 1", "e^w + w^4", ["w >= 1"], "undecided"),
+        (SLOPE, LINE, ["a >= 0"], "undecided"),
+        (SLOPE, LINE, ["a + b <= 1"], "undecided"),
+        (r"a = \bar y - b \bar x", LINE, ["b >= 0"], "proved"),
+        (r"r = 1/\bar x", r"L = r^n e^{-r \sum x_i}", ["r > 0"], "proved"),
+    ],
+)
+def test_a_solution_must_be_shown_to_keep_to_its_bounds(claim, cost, where, status):
+    assert verify(claim, cost=cost, where=where).status == status
+
+
+def test_a_solved_line_of_working_says_if_it_is_a_maximum():
+    lines = ["J = -(w - a)^2", "dJ/dw = 0", "2w = 2a"]
+    assert "it is a maximum" in verify_steps(lines).lines[-1].verdict.explanation
