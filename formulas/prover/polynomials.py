@@ -3,7 +3,9 @@
 Exponents may be negative or fractional. No function here changes a polynomial that it is given.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from fractions import Fraction
 
 from flint import fmpq
@@ -19,6 +21,8 @@ Poly = dict[Monomial, fmpq]
 
 LARGEST_NUMBER_BITS = 100_000
 
+_OPENED: ContextVar[list["Budget"] | None] = ContextVar("budgets", default=None)
+
 
 class OutOfReach(Exception):
     """The normal form cannot be found, or not within the budget. Nothing is proved."""
@@ -28,7 +32,9 @@ class Budget:
     """Work is counted, not timed, so that a verdict does not depend on the machine."""
 
     def __init__(self, operations: int) -> None:
-        self.left = operations
+        self.left = self.given = operations
+        if (opened := _OPENED.get()) is not None:
+            opened.append(self)
 
     def spend(self, operations: int) -> None:
         self.left -= operations
@@ -45,6 +51,17 @@ class Budget:
                 for right, b in factor.items()
             )
         return result
+
+
+@contextmanager
+def counted_work() -> Iterator[Callable[[], int]]:
+    """Gives a function that counts the operations of all the proofs tried within the block."""
+    opened: list[Budget] = []
+    token = _OPENED.set(opened)
+    try:
+        yield lambda: sum(each.given - max(each.left, 0) for each in opened)
+    finally:
+        _OPENED.reset(token)
 
 
 def _weight(*polys: Poly) -> int:
