@@ -61,7 +61,7 @@ def plan_for(
     labels = () if keeps_all else (*table.row_labels, *(c for c in columns if c.may_label))
     rules["labels"] = tuple(c for c in labels if table.preview.kind(c.position) in _WORDS)
     rules["header_remark"] = "" if table.named else table.header_remark
-    rules["refuses_codes"] = table.skips_missing
+    rules["refuses_codes"] = table.skips_missing or table.named
     return Plan(tuple(used), columns, table.headings * table.by_hand, **rules)
 
 
@@ -135,8 +135,8 @@ class Reader:
             return np.array([array[rows] for array in numbers.values() or [nothing]], float)
 
         labels = self._summaries.labels(block, cells, odd, remarks)
-        # Adding up a frame takes as long as fitting it, so that needs a label, or a blank last one.
-        foot = range(len(block) * block.last)[-1:]
+        # Adding up a frame takes as long as fitting it, so it needs a label, or a gap at the foot.
+        foot = range(len(block) * block.last)[-3:]
         is_blank = any(is_missing(t) for c in plan.labels for t in block.texts(c.position, foot))
         if not (labels or is_blank or plan.headings) and (is_whole or self._is_apart):
             return {}

@@ -87,7 +87,7 @@ def take_columns(table: ArrayTable, request: Request) -> Taken | None:
         return None
     roles = (choice.target, TARGET), (choice.weight, WEIGHT)
     names = (*encoding.inputs, *(column.name if column else role for column, role in roles))
-    if table.skips_missing and not _is_complete(chunk, names):
+    if table.named and not _is_complete(chunk, names):
         return None
     if request.features is None and request.model is None:
         # Values that are also a column are no feature, which the general route sees to.

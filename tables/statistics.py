@@ -96,7 +96,7 @@ class Group:
             "range": self.high - self.low,
             "count": count,
         }.get(statistic)
-        if found is None and self.runs:
+        if found is None and self.runs and count.any():
             found = _of_cells(statistic, np.where(count[:, None] > 0, np.hstack(self.runs), 0))
         return np.array(found, float, ndmin=2)
 
@@ -107,31 +107,28 @@ class Group:
         scale: Any = {"sum": np.abs(values), "count": 0, "r2": 1}.get(statistic, 10 * sd[1])
         agrees = (abs(values - self.value_of(statistic)) <= rounding + scale / 1e3).any(0)
         agrees &= count > (statistic != "sum" if statistic in _WORDS else 3)
-        is_cell = statistic in ("min", "max", "median")
-        trivial = range(0 if likely else 11) if is_cell else [statistic == "r2"]
+        trivial = range(0 if likely else 11) if statistic in ("min", "max") else [statistic == "r2"]
         if not (agrees & ~np.isin(values, trivial)).any():
             return False
         if statistic == "sum":
             # A row of totals may hold means or ratios too. One large, exact sum is no coincidence.
-            is_exact = np.isclose(values, total, 1e-12, 0) & (count > 1)
-            agrees |= (abs(values - total / count) <= rounding) | any(
-                is_exact & (abs(values) > 100)
-            )
+            is_exact = np.isclose(values, total, 1e-12, 0) & (count > 1) & (abs(values) > 100)
+            agrees |= (abs(values - total / count) <= rounding) | is_exact.any()
         # Columns of zeros and ones agree too easily to have a vote.
         votes = agrees[np.isfinite(values) & ~(agrees & np.isin(values, (0, 1)))]
         return not len(votes) or bool(2 * votes.sum() > len(votes))
 
-    def adds_up_to(self, values: Floats, has_blank: bool) -> bool:
-        """Whether a row with no label holds these rows' sums or moments by more than chance."""
+    def adds_up_to(self, values: Floats, likely: bool) -> bool:
+        """Whether a row with no label holds these rows' sums, means or SDs by more than chance."""
         (count, total, _), span, rounding = self.sums, self.high - self.low, _rounding(values)
         varies = np.isfinite(values) & (span > 0)
-        moments = np.vstack([self.value_of(name) for name in ("mean", "sd", "sem", "variance")])
-        is_moment = (abs(values - moments) <= rounding)[:, varies].all(axis=1).any()
+        errors = abs(values - np.vstack([total / count, self.value_of("sd")]))
+        is_moment = (errors <= rounding + likely * span / 1e3)[:, varies].all(axis=1).any()
         if is_moment and (values % 1 > 0).any() and varies.sum() > 1:
             # Where the columns lie on one line, a row at the mean of one is at the mean of all.
             is_linked = np.ptp(abs((values - self.low) / span - 0.5)[varies]) < 1e-9
-            return has_blank or (not is_linked and (rounding / span)[varies].prod() < 1e-5)
-        if has_blank:
+            return likely or (not is_linked and (rounding / span)[varies].prod() < 1e-5)
+        if likely:
             return count.max(initial=0) > 1 and self.has("sum", values)
         share = np.fmax(np.abs(self.low), np.abs(self.high)) / np.abs(values)
         is_sum = np.isclose(values, total, np.where(share < 0.4, 1e-3, 1e-12), 0)
@@ -146,7 +143,7 @@ def _of_cells(statistic: str, cells: Floats) -> Any:
     if statistic == "r2":  # Of each column with any one.
         return np.corrcoef(np.where(cells == cells, cells, np.nanmean(cells, 1)[:, None])) ** 2
     if statistic.endswith("mean"):
-        return [np.exp(np.nanmean(np.log(cells), 1)), 1 / np.nanmean(1 / cells, 1)]
+        return [np.exp(np.nanmean(np.log(abs(cells)), 1)), 1 / np.nanmean(1 / cells, 1)]
     p = float(statistic[:-1]) / 100 if "%" in statistic else 0.5
     ways: Any = ("linear", "weibull", "hazen")
     found = np.array([np.nanquantile(cells, [p, 0.25, 0.75], 1, method=way) for way in ways])

@@ -134,14 +134,14 @@ class SummaryRows:
                 del patterns[0]
 
     def _refuse_unlabelled(self, block: Block, below: Floats, values: Floats, row: int) -> None:
-        has_blank = any(is_missing(block.texts(c.position, [row])[0]) for c in self._searches)
+        is_blank = any(is_missing(block.texts(c.position, [row])[0]) for c in self._searches)
         if not (self._all or block.last):
             self._on_top.append((block.place(row), "", values, False))
         # Below a mean may come a statistic under a name that is not known here.
-        names = ("sd", "sem", "25%") if {*self._previous} - {"sum"} else ()
-        for group in [*self._all, *islice(self._groups, 1)] or [Group.of(below)]:
-            if group.adds_up_to(values, has_blank) or any(group.has(n, values) for n in names):
-                raise _refusal(block.place(row), "")
+        likely = is_blank or bool(self._all and {*self._previous} - {"sum"})
+        groups = [*self._all, *islice(self._groups, 1)] or [Group.of(below)]
+        if any(group.adds_up_to(values, likely) for group in groups):
+            raise _refusal(block.place(row), "")
 
     def _add(self, data: Floats) -> None:
         if _any(data):

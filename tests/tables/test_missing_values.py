@@ -127,6 +127,13 @@ def test_a_date_that_stands_for_none_is_refused_and_both_remedies_work(code, par
     assert (rows_of(declared), len(rows_of(real))) == ([[31, 1], [33, 3], [38, 4]], 4)
 
 
+@pytest.mark.parametrize("cell", [int, str])
+def test_a_code_is_found_in_a_list_of_records(cell):
+    records = [{"x": cell(x), "y": cell(y)} for x, y in [*ROWS, [3, -999], [4, -999]]]
+    with pytest.raises(InputError, match="'y' holds -999 in 2 "):
+        load(records)
+
+
 def test_a_code_is_found_in_float32():
     frame = pd.DataFrame([*ROWS, [3, -99.99], [4, -99.99]], columns=["x", "y"], dtype="float32")
     with pytest.raises(InputError, match=r"--na -99\.99 "):

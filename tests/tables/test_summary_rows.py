@@ -88,6 +88,11 @@ def test_quartiles_beside_another_statistic_are_left_out(tmp_path, group, groups
     assert rows_of(load_text(tmp_path, "s,x,y\n" + group * groups)) == ROWS * groups
 
 
+def test_the_first_of_a_series_below_a_mean_is_data(tmp_path):
+    rows = [[10 * k, 20 * k] for k in range(1, 13)]
+    assert rows_of(load_text(tmp_path, "s,x,y\n" + summary(rows, ["Mean"]) + lines(rows))) == rows
+
+
 def test_a_common_letter_below_a_total_is_data(tmp_path):
     text = "sex,x,y\n" + summary(ROWS, ["Total"]) + lines(ROWS).replace("r,", "M,")
     assert rows_of(load_text(tmp_path, text)) == ROWS
@@ -187,6 +192,12 @@ def test_dummies_and_small_scores_do_not_make_a_row_a_mean(tmp_path):
     text = "s,a,b,c,y\np,1,0,0,9\nq,1,0,0,70\nWays and Means,1,0,0,20\nr,0,1,1,5\n"
     assert len(rows_of(load_text(tmp_path, text))) == 4
     assert len(rows_of(load_text(tmp_path, "s,x,y\np,1,2\nq,5,3\nr,4,3\nAverage,3,3\n"))) == 4
+
+
+def test_the_median_of_small_scores_is_found_among_the_rows(tmp_path):
+    rows = [[1, 2], [3, 4], [5, 9]]
+    text = "s,x,y\n" + lines(rows) + "Median,3,4\n" + lines(rows)
+    assert rows_of(load_text(tmp_path, text)) == rows * 2
 
 
 def test_max_may_have_the_top_scores(tmp_path):
