@@ -5,6 +5,7 @@ may move together. It proves nothing, and can only withhold or qualify a proof.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, islice, product
 from typing import Literal
@@ -13,7 +14,8 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
-from gradproof.formulas.facts import PositiveDefinite, SumsToOne, Symmetric
+from gradproof.formulas.domain import NONZERO, POSITIVE, simplest
+from gradproof.formulas.facts import Inequality, PositiveDefinite, SumsToOne, Symmetric
 from gradproof.formulas.indices import base_of, indices_of
 from gradproof.verify.formulas.evaluation import Undefined, Unsure, Value, certainly_differ
 from gradproof.verify.formulas.points import Entry, Point, Sampler
@@ -24,6 +26,11 @@ MOST_DIRECTIONS = 16
 
 _STEP = fmpq(1, 2**60)
 _ABOVE_ONE = tuple(fmpq(numerator, 64) for numerator in range(69, 160, 2))
+_ELSEWHERE = (
+    *((scale, 0) for scale in (-2, -1, 0, fmpq(1, 2), 2, 16)),
+    *((1, way * step) for way in (-1, 1) for step in (fmpq(1, 4), fmpq(1, 2), 1, 2, 3, 5, 40)),
+)
+"""The multiples and shifts of a solution that are tried for a lower cost."""
 _FLAT = 1e-10
 """A curvature that is so much smaller than the largest has no sign."""
 
@@ -49,12 +56,7 @@ def bends(
     """At usual data, which are positive and have definite matrices, and at data of any sign."""
     values = {name: value_at(value, values) for name, value in values.items()}
     setting = setting_at(setting, values)
-    others = {fact.name for fact in setting.facts if type(fact) is not Symmetric}
-    others |= set(map(base_of, values))
-    squares = [n for n, shape in setting.shapes.items() if shape[:1] * 2 == shape and shape]
-    definite = [PositiveDefinite(name) for name in squares if name not in others]
-    kept = (fact for fact in setting.facts if fact.name not in {each.name for each in definite})
-    usual = replace(setting, facts=(*kept, *definite))
+    usual = _usual(setting)
 
     def at(setting: Setting, points: Iterable[Point]) -> list[Bend]:
         found = (_bend(cost, values, multipliers, setting, point) for point in points)
@@ -72,6 +74,46 @@ def bends(
     return positive, signed
 
 
+def is_beaten(cost: sympy.Expr, values: Values, setting: Setting) -> bool:
+    """Whether the cost is seen to be lower at other values, for usual data.
+
+    No pole is crossed: a/w + bw is meant for the side of 0 on which its solution lies.
+    """
+    values = {name: value_at(value, values) for name, value in values.items()}
+    domain = [
+        replace(each, expr=each.expr * value_at(each.expr, values), signs=POSITIVE)
+        if each.signs == NONZERO
+        else each
+        for condition in setting.given
+        for each in simplest(condition)
+    ]
+    tied = {fact.name for fact in setting.facts if not isinstance(fact, Inequality)}
+    setting = _usual(setting_at(setting, values))
+    for point in islice(Sampler(setting, [cost, *values.values()]).general_points(4, 2), 2, 5):
+        with suppress(Undefined, Unsure):
+            point.value(sympy.S.One, setting.given + setting.avoided)
+            solved = dict(_entries(values, point))
+            least = point.value_with(cost, solved)
+            for name, (scale, shift) in product(set(map(base_of, values)) - tied, _ELSEWHERE):
+                if len(setting.shapes.get(name, ())) > 1 and (shift or scale <= 0):
+                    # A covariance is definite, whether or not that is stated.
+                    continue
+                moved = {e: v * scale + shift if e[0] == name else v for e, v in solved.items()}
+                with suppress(Undefined, Unsure):
+                    if point.value_with(cost, moved, domain) < least:
+                        return True
+    return False
+
+
+def _usual(setting: Setting) -> Setting:
+    others = {fact.name for fact in setting.facts if type(fact) is not Symmetric}
+    others |= set(map(base_of, setting.solved))
+    squares = [n for n, shape in setting.shapes.items() if shape[:1] * 2 == shape and shape]
+    definite = [PositiveDefinite(name) for name in squares if name not in others]
+    kept = (fact for fact in setting.facts if fact.name not in {each.name for each in definite})
+    return replace(setting, facts=(*kept, *definite))
+
+
 def _bend(
     cost: sympy.Expr,
     values: Values,
@@ -81,12 +123,12 @@ def _bend(
 ) -> Bend | None:
     try:
         point.value(sympy.S.One, setting.given + setting.avoided)
-        solved = dict(_entries(values, setting, point))
+        solved = dict(_entries(values, point))
         names = {name for name, _ in solved} - set(multipliers)
         directions = [d for name in sorted(names, key=str) for d in _ways(name, solved, setting)]
-        if len(directions) > MOST_DIRECTIONS:
-            return None
-        normals = [{entry: 1} for name in multipliers for entry in _places(name, setting, point)]
+        # A wrong bend in some of the directions is one in all of them together.
+        directions = directions[:MOST_DIRECTIONS]
+        normals = [{entry: 1} for name in multipliers for entry in point.places(name)]
         hessian = _Differences(cost, point, solved).along_constraints(directions, normals)
     except (Undefined, Unsure):
         return None
@@ -97,16 +139,11 @@ def _bend(
     return Bend(point, float(curvatures[0]), float(curvatures[-1]))
 
 
-def _places(name: sympy.Basic, setting: Setting, point: Point) -> list[Entry]:
-    sizes = [int(point.value(sympy.S(size))) for size in setting.shapes.get(name, ())]
-    if np.prod(sizes) > MOST_DIRECTIONS**2:
-        raise Unsure
-    return [(name, place) for place in product(*(range(1, size + 1) for size in sizes))]
-
-
-def _entries(values: Values, setting: Setting, point: Point) -> Iterator[tuple[Entry, Value]]:
+def _entries(values: Values, point: Point) -> Iterator[tuple[Entry, Value]]:
     for param, formula in values.items():
-        for name, place in _places(base_of(param), setting, point):
+        if len(places := point.places(base_of(param))) > MOST_DIRECTIONS**2:
+            raise Unsure
+        for name, place in places:
             pairs = list(zip(indices_of(param), place, strict=True))
             if all(index.is_Symbol or index == at for index, at in pairs):
                 scope = {index: at for index, at in pairs if index.is_Symbol}

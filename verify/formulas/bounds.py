@@ -6,8 +6,9 @@ from dataclasses import replace
 import sympy
 
 from gradproof.formulas.domain import NONZERO, SIGNS, Condition, conditions
-from gradproof.formulas.facts import Inequality
+from gradproof.formulas.facts import Inequality, Semidefinite
 from gradproof.formulas.indices import base_of, free_symbols
+from gradproof.formulas.inverse import Determinant
 from gradproof.formulas.reading import Part, Reading
 from gradproof.formulas.symbols import count
 from gradproof.verify.formulas.scope import setting_of
@@ -36,8 +37,9 @@ def may_be_out_of_bounds(
     `only_closed`, no strict bound counts, since an optimum within those has zero gradient.
     """
     names = set(map(base_of, values))
+    definite = _may_be_indefinite(reading, names)
     if not (bounds := list(bounds_on(reading, names))):
-        return []
+        return sorted(definite, key=str)
     facts = (f for f in reading.facts if not (isinstance(f, Inequality) and f.name in names))
     provisos = (each for each in reading.provisos if each not in bounds)
     anywhere = setting_of(replace(reading, facts=tuple(facts), provisos=tuple(provisos)), part)
@@ -52,7 +54,14 @@ def may_be_out_of_bounds(
         return anywhere.proves(closed) or there.proves(condition_at(closed, values))
 
     broken = sympy.Tuple(*(bound.expr for bound in bounds if not is_kept(bound)))
-    return sorted(names & free_symbols(broken), key=str)
+    return sorted(names & free_symbols(broken) | definite, key=str)
+
+
+def _may_be_indefinite(reading: Reading, names: set[sympy.Basic]) -> set[sympy.Basic]:
+    """A definite matrix is bounded by the singular ones, unless the cost has no value there."""
+    needed = sympy.Tuple(*(each.expr for each in conditions(reading.cost.expr)))
+    regular = free_symbols(sympy.Tuple(*needed.atoms(Determinant)))
+    return {fact.name for fact in reading.facts if isinstance(fact, Semidefinite)} & names - regular
 
 
 def beyond_bounds(names: Collection[sympy.Basic]) -> Verdict:

@@ -33,7 +33,8 @@ def with_slopes(reading: Reading, slopes: Slopes) -> Reading | None:
     derivatives = sympy.Tuple(*sides).atoms(sympy.Derivative)
     if any(each.derivative_count > 1 or each.expr.has(sympy.Derivative) for each in derivatives):
         return None
-    arrays, values = dict(reading.arrays), {}
+    arrays = dict(reading.arrays)
+    values: dict[sympy.Expr, sympy.Expr] = {}
 
     def entry(name: sympy.Basic, mark: str) -> tuple[sympy.Expr, list[sympy.Expr]]:
         indices = [count(f"{mark} {axis}") for axis in range(len(arrays.get(name, ())))]

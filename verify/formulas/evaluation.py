@@ -233,6 +233,9 @@ def _power(base: Value, exponent: Value) -> Value:
             raise Unsure
         if isinstance(base, fmpq) and base.height_bits() * abs(exponent) <= LONGEST_FRACTION_BITS:
             return base ** int(exponent.p)
+        if exponent > 0 and arb(base).contains(0):
+            # Arb has no power of a ball about 0, such as a residual at a perfect fit.
+            return arb(0, abs(arb(base)).upper() ** int(exponent.p))
         return arb(base) ** int(exponent.p)
     if sign_of(base) == 0 and sign_of(exponent) > 0:
         return fmpq()

@@ -25,7 +25,7 @@ from gradproof.verify.formulas.stationary import (
     setting_at,
     stationary_values,
 )
-from gradproof.verify.formulas.unknowns import fitted, unknowns_of
+from gradproof.verify.formulas.unknowns import fitted, held_fixed, unknowns_of
 from gradproof.verify.formulas.wording import shown
 from gradproof.verify.verdict import Mistake, Status, Verdict
 
@@ -49,7 +49,7 @@ def judge_normal_equation(reading: Reading, part: Part) -> tuple[Verdict, sympy.
     names = fitted(cost, setting) | set(map(base_of, _unknowns(reading, part, setting)))
     scales = [c.expr for c in setting.given if c.expr.is_Symbol and 0 not in c.signs]
     for param in [part.wrt] if part.left is None else reading.params:
-        if not is_free(reading, param):
+        if not is_free(reading, param) or base_of(param) in held_fixed(reading):
             continue
         if isinstance(param, sympy.Indexed):
             indices = [k for k, size in setting.free.items() if size in setting.shapes[param.base]]
@@ -171,7 +171,7 @@ def _unknowns(reading: Reading, part: Part, setting: Setting) -> list[sympy.Expr
     """With a variance, which has a best value even if its name is one that is usually given."""
     reading = in_logs(reading)
     unknowns = unknowns_of(reading, part, setting)
-    names = set(map(base_of, unknowns))
+    names = set(map(base_of, unknowns)) | held_fixed(reading)
     others = (p for p in reading.params if len(indices_of(p)) < 2 and base_of(p) not in names)
     scales = (each for each in others if degree(reading.cost.expr, {base_of(each)}) > 2)
     solved_for = free_symbols(_sides(part)[0]) & set(map(base_of, reading.params))

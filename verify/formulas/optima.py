@@ -2,13 +2,11 @@
 
 from dataclasses import replace
 
-import sympy
-
 from gradproof.formulas.domain import NONNEGATIVE
 from gradproof.formulas.facts import SumsToOne
 from gradproof.formulas.indices import base_of
 from gradproof.formulas.reading import Reading
-from gradproof.verify.formulas.bending import Bend, bends
+from gradproof.verify.formulas.bending import Bend, bends, is_beaten
 from gradproof.verify.formulas.direction import curvature, is_named_loss, reason_for_maximum
 from gradproof.verify.formulas.setting import Setting
 from gradproof.verify.formulas.stationary import Values, in_logs
@@ -16,8 +14,13 @@ from gradproof.verify.formulas.unknowns import multipliers_of
 from gradproof.verify.verdict import Counterexample, Mistake, Status, Verdict
 
 
-def as_optimum(verdict: Verdict, reading: Reading, values: Values, setting: Setting) -> Verdict:
-    """The verdict that the gradient is zero at `values`, once the cost's curvature is weighed."""
+def as_optimum(
+    verdict: Verdict, reading: Reading, values: Values, setting: Setting, *, is_alone: bool = True
+) -> Verdict:
+    """The verdict that the gradient is zero at `values`, once the cost's curvature is weighed.
+
+    Unless that point `is_alone`, it may also be a local optimum and not the best one.
+    """
     cost, names = reading.cost.expr, set(map(base_of, values))
     wants_maximum = may_ascend = reading.maximize
     if reading.maximize is None:
@@ -28,8 +31,19 @@ def as_optimum(verdict: Verdict, reading: Reading, values: Values, setting: Sett
     multipliers = multipliers_of(in_logs(reading), names)
     usual, others = bends(cost, values, multipliers, setting)
     found = usual or others
+
+    def unless_beaten(verdict: Verdict, *, is_maximum: bool) -> Verdict:
+        if is_alone or multipliers or not is_beaten(-cost if is_maximum else cost, values, setting):
+            return verdict
+        return Verdict(
+            Status.UNDECIDED,
+            "The gradient is zero there, but that is at best a local optimum: the objective is "
+            f"{'higher' if is_maximum else 'lower'} elsewhere. Take another root, or state bounds "
+            "with where.",
+        )
+
     if not found:
-        return verdict
+        return unless_beaten(verdict, is_maximum=bool(wants_maximum))
     kind = found[0].kind
     if any(each.kind != kind for each in found):
         return Verdict(
@@ -52,9 +66,10 @@ def as_optimum(verdict: Verdict, reading: Reading, values: Values, setting: Sett
         if reason:
             more = f" A maximum is taken to be sought, since the objective is {reason}"
             more += "." if varies else f", and it is a maximum {tried}."
-            return replace(verdict, explanation=verdict.explanation + more)
+            verdict = replace(verdict, explanation=verdict.explanation + more)
+            return unless_beaten(verdict, is_maximum=True)
     if kind == sought:
-        return verdict
+        return unless_beaten(verdict, is_maximum=bool(wants_maximum))
     if reading.maximize is None and (
         wants_maximum or (may_ascend and (varies or kind == "saddle"))
     ):
@@ -79,6 +94,6 @@ def _listed(found: list[Bend]) -> str:
 
 def _counterexample(bend: Bend, *, wants_maximum: bool) -> Counterexample:
     value = float(f"{bend.most if wants_maximum else bend.least:.6g}")
-    inputs = bend.point.counterexample(*[bend.point.value(sympy.S.One)] * 2).inputs
+    inputs = bend.point.inputs()
     exact = f"a second derivative of at {'most' if wants_maximum else 'least'} 0", f"{value:g}"
     return Counterexample(inputs, None, value, exact)

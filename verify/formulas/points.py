@@ -15,7 +15,14 @@ from gradproof.formulas.facts import PositiveDefinite
 from gradproof.formulas.indices import entries, free_symbols
 from gradproof.formulas.inverse import OfSquareMatrix
 from gradproof.verify.formulas.draws import Draw
-from gradproof.verify.formulas.evaluation import Evaluator, IndexValues, Undefined, Unsure, Value
+from gradproof.verify.formulas.evaluation import (
+    LARGEST_ORDER,
+    Evaluator,
+    IndexValues,
+    Undefined,
+    Unsure,
+    Value,
+)
 from gradproof.verify.formulas.setting import Setting
 from gradproof.verify.verdict import Counterexample
 
@@ -112,6 +119,9 @@ class Sampler:
         signed = _UNREMARKABLE + tuple(-value for value in _UNREMARKABLE)
         small = tuple(value / 4 for value in _UNREMARKABLE)
         extra = max(self.least.values(), default=1) - 1
+        # XᵀX has an inverse only if X has as many rows as columns.
+        orders = (each.args[2] for each in self._formulas.atoms(OfSquareMatrix))
+        rows = max([rows, *(int(n) + 1 for n in orders if n.is_Integer and n <= LARGEST_ORDER)])
         for pool in (signed, signed, _UNREMARKABLE, _UNREMARKABLE, small, small):
             yield Point(self, rows + extra, columns + extra, pool)
 
@@ -136,13 +146,24 @@ class Point:
             raise Undefined
         return self._evaluation.value(expr, scope)
 
-    def value_with(self, expr: sympy.Expr, moved: Mapping[Entry, Value]) -> Value:
+    def value_with(
+        self, expr: sympy.Expr, moved: Mapping[Entry, Value], requires: Iterable[Condition] = ()
+    ) -> Value:
         """With other values for some of the inputs."""
 
         def lookup(name: sympy.Basic, place: tuple[int, ...]) -> Value:
             return moved[name, place] if (name, place) in moved else self._lookup(name, place)
 
-        return Evaluator(lookup, self._sampler.spend, self._sampler.distinct).value(expr)
+        evaluation = Evaluator(lookup, self._sampler.spend, self._sampler.distinct)
+        if not all(map(evaluation.satisfies, requires)):
+            raise Undefined
+        return evaluation.value(expr)
+
+    def places(self, name: sympy.Basic) -> list[Entry]:
+        """The entries that may differ. The last along a long axis stands for all the rest."""
+        shape = self._sampler.setting.shapes.get(name, ())
+        sizes = [min(int(self.value(sympy.S(size))), self._sampler.distinct) for size in shape]
+        return [(name, place) for place in product(*(range(1, size + 1) for size in sizes))]
 
     def value_if_any(self, expr: sympy.Expr, requires: Iterable[Condition] = ()) -> Value | None:
         try:
@@ -160,7 +181,7 @@ class Point:
         )
         texts = _text(expected, digits), _text(got, digits)
         claimed = None if got is None else as_json(got)
-        found = Counterexample(self._shown(), as_json(expected), claimed, texts)
+        found = Counterexample(self.inputs(), as_json(expected), claimed, texts)
         if self._sampler.longest > max(self._sampler.distinct, LONGEST_LISTED):
             found["note"] = "The last entry along each axis repeats up to the stated size."
         return found
@@ -190,6 +211,14 @@ class Point:
         if isinstance(name, sympy.Symbol) and name.is_integer:
             return max(self._sizes.get(name, self._columns), sampler.least.get(name, 1))
         return sampler.random.choice(self._pool)
+
+    def inputs(self) -> dict[str, Any]:
+        """Listing them is no part of the search, whose steps may all be spent."""
+        left, self._sampler.steps_left = self._sampler.steps_left, MOST_STEPS
+        try:
+            return self._shown()
+        finally:
+            self._sampler.steps_left = left
 
     def _shown(self) -> dict[str, Any]:
         """Sizes, arrays as whole lists, then the rest. An entry outside its array goes alone."""

@@ -40,7 +40,7 @@ from gradproof.verify.formulas.unknowns import unknowns_of
 from gradproof.verify.formulas.wording import EVERYWHERE, shown
 from gradproof.verify.verdict import Mistake, Status, Verdict
 
-_NOT_ALONE = "That this point is the best one is not checked."
+_NOT_ALONE = "That this point is the best one is not proved."
 _AT_ZERO = Verdict(
     Status.UNDECIDED,
     "The derivative is zero there, but only because a factor of the objective is 0. That is no "
@@ -74,11 +74,8 @@ def judge_solution(reading: Reading, part: Part) -> Verdict:
         direct = _by_substitution(reading, part, setting, {}, set())
         if direct[0].ok and not reading.maximize:
             verdict, values = direct if reading.maximize is False else (_AT_ZERO, values)
-    if (
-        verdict.ok
-        and _NOT_ALONE in verdict.explanation
-        and _is_flat(reading, part, values, setting)
-    ):
+    is_alone = _NOT_ALONE not in verdict.explanation
+    if verdict.ok and not is_alone and _is_flat(reading, part, values, setting):
         return Verdict(
             Status.UNDECIDED,
             f"The derivative by {shown(part.wrt)} is zero there, but so is the second, and "
@@ -94,7 +91,10 @@ def judge_solution(reading: Reading, part: Part) -> Verdict:
         outside := _out_of_bounds(reading, part, setting, solved, values)
     ):
         return beyond_bounds(outside)
-    return as_optimum(verdict, reading, values, setting) if verdict.ok else verdict
+    if not verdict.ok:
+        return verdict
+    setting = setting.assuming(bounds_on(reading, set(map(base_of, values))))
+    return as_optimum(verdict, reading, values, setting, is_alone=is_alone)
 
 
 def _given(

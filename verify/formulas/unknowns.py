@@ -30,6 +30,7 @@ def unknowns_of(reading: Reading, part: Part, setting: Setting) -> list[sympy.Ex
     linear = {base_of(param) for param in params if degree(cost, {base_of(param)}) == 1}
     wanted = fitted(cost, setting) - linear - _given_arrays(reading, setting, claimed) | claimed
     wanted = (wanted | set(map(base_of, hidden)) - linear) & set(map(base_of, params))
+    wanted -= held_fixed(reading) - claimed
     wanted |= multipliers_of(reading, wanted)
     whole = all(index.is_Symbol for index in indices_of(part.wrt))
     return [
@@ -37,6 +38,11 @@ def unknowns_of(reading: Reading, part: Part, setting: Setting) -> list[sympy.Ex
         for param in params
         if base_of(param) in wanted
     ]
+
+
+def held_fixed(reading: Reading) -> set[sympy.Basic]:
+    """As μ is after "μ is known": the optimum is over the other parameters."""
+    return {name for name in free_symbols(reading.cost.expr) if str(name) in reading.fixed}
 
 
 def multipliers_of(reading: Reading, unknowns: set[sympy.Basic]) -> set[sympy.Basic]:

@@ -88,6 +88,7 @@ def test_a_line_of_working_meets_the_same_guards(cost, line, reason):
         (SLOPE, LINE, ["a >= 0"], "undecided"),
         (SLOPE, LINE, ["a + b <= 1"], "undecided"),
         (r"a = \bar y - b \bar x", LINE, ["b >= 0"], "proved"),
+        ("W = A", r"\|W - A\|^2", ["W is positive definite", "A is symmetric"], "undecided"),
         (r"r = 1/\bar x", r"L = r^n e^{-r \sum x_i}", ["r > 0"], "proved"),
     ],
 )
@@ -98,3 +99,20 @@ def test_a_solution_must_be_shown_to_keep_to_its_bounds(claim, cost, where, stat
 def test_a_solved_line_of_working_says_if_it_is_a_maximum():
     lines = ["J = -(w - a)^2", "dJ/dw = 0", "2w = 2a"]
     assert "it is a maximum" in verify_steps(lines).lines[-1].verdict.explanation
+
+
+@pytest.mark.parametrize(
+    ("claim", "cost", "where", "status"),
+    [
+        ("w = -1", "3w^4 - 4w^3 - 12w^2", [], "undecided"),
+        ("w = -1", "3w^4 - 4w^3 - 12w^2", ["w < 0"], "proved"),
+        ("w = 2", "3w^4 - 4w^3 - 12w^2", [], "proved"),
+        ("w = (2a/b)^{1/3}", "a/w^2 + b w", [], "proved"),
+        ("w = a", r"\max_w \|w - a\|^2", ["w in R^100"], "refuted"),
+        (SLOPE, LINE, ["a is known"], "refuted"),
+        (r"b = \sum_i x_i (y_i - a) / \sum_i x_i^2", LINE, ["a is known"], "proved"),
+        (r"\sum_i (a + b x_i - y_i) = 0", LINE, ["a is known"], "refuted"),
+    ],
+)
+def test_a_solution_is_the_optimum_that_was_asked_for(claim, cost, where, status):
+    assert verify(claim, cost=cost, where=where).status == status
