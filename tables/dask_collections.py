@@ -23,7 +23,7 @@ from gradproof.tables.frames import FrameBlock, as_frame, index_columns, with_in
 from gradproof.tables.names import numbered
 from gradproof.tables.passes import Job, LocalWalk, Summary, Walk
 from gradproof.tables.progress import on_terminal, progress
-from gradproof.tables.reader import LabelledRowsError, Plan, Reader
+from gradproof.tables.reader import NeedsOtherRowsError, Plan, Reader
 from gradproof.tables.rows import Result
 from gradproof.tables.table import Block, Column, Table
 from gradproof.tables.tally import TOTALS, Tally
@@ -131,7 +131,7 @@ class ClusterWalk(Walk):
             if not self._pairs_partitions:
                 raise
             self._pairs_partitions = False
-        except LabelledRowsError:
+        except NeedsOtherRowsError:
             self._check_labels(assembly.plan)
         return self._run(assembly, job)
 
@@ -202,7 +202,7 @@ def _summarise(
 ) -> Summary[Result]:
     block = _block(part, labels, within=f" of partition {number}")
     block.last = number + 1 == count
-    batch = Reader(assembly.plan, apart=True).read(block)
+    batch = Reader(assembly.plan, count).read(block)
     apart = {}
     for name, values in zip(roles, given, strict=True):
         if len(values) != batch.rows:

@@ -65,7 +65,7 @@ def plan_for(
     return Plan(tuple(used), columns, table.headings * table.by_hand, **rules)
 
 
-class LabelledRowsError(Exception):
+class NeedsOtherRowsError(Exception):
     """A block that is read apart from the others may hold a summary of them."""
 
 
@@ -81,10 +81,10 @@ class Batch:
 
 
 class Reader:
-    """Reads the blocks of one pass, in order, or one block `apart` from the others."""
+    """Reads the blocks of one pass in order, or just one of so many `parts`."""
 
-    def __init__(self, plan: Plan, apart: bool = False) -> None:
-        self._plan, self._is_apart = plan, apart
+    def __init__(self, plan: Plan, parts: int = 0) -> None:
+        self._plan, self._parts = plan, parts
         self._summaries = SummaryRows(plan.labels)
         self._is_first = True
 
@@ -135,15 +135,16 @@ class Reader:
             return np.array([array[rows] for array in numbers.values() or [nothing]], float)
 
         labels = self._summaries.labels(block, cells, odd, remarks)
-        # Adding up a frame takes as long as fitting it, so it needs a label, or a gap at the foot.
+        # Adding up a long frame takes as long as fitting it, so it needs a label or a gap.
         foot = range(len(block) * block.last)[-3:]
         is_blank = any(is_missing(t) for c in plan.labels for t in block.texts(c.position, foot))
-        if not (labels or is_blank or plan.headings) and (is_whole or self._is_apart):
+        is_short = 0 < len(block) * (self._parts or is_whole) < _FEW_ROWS
+        if not (labels or is_blank or is_short or plan.headings) and (is_whole or self._parts):
             return {}
-        if self._is_apart:
-            raise LabelledRowsError
+        if self._parts:
+            raise NeedsOtherRowsError
         # Where it is cheap, the columns that are not used bear on a label too.
-        for column in plan.columns if is_whole and len(block) < _FEW_ROWS else ():
+        for column in plan.columns if is_short else ():
             if column.kind is Kind.NUMBER and column.position not in numbers:
                 with suppress(InputError):
                     numbers[column.position] = self._column(block, column).array

@@ -12,7 +12,7 @@ from table_support import rows_of
 
 from gradproof.errors import InputError
 from gradproof.numeric import fit
-from gradproof.tables import load, load_inputs
+from gradproof.tables import FileOptions, load, load_inputs, reader
 
 RANDOM = np.random.default_rng(3)
 X = RANDOM.normal(size=(900, 3)) + np.array([0, 1e6, 5])
@@ -63,6 +63,8 @@ def test_faults_in_a_partition_are_input_errors():
         rows_of(load(da.from_array(X, 100), Y[1:]))
     frame = dd.from_pandas(FRAME.assign(u=[*X[:899, 0], "oops"]).astype({"u": str}), 3)
     with pytest.raises(InputError, match="'oops' at index 299 of partition 2"):
+        rows_of(load(frame, options=FileOptions(keep_totals=True)))
+    with pytest.raises(InputError, match="'oops' at index 899,"):
         rows_of(load(frame))
 
 
@@ -150,7 +152,8 @@ def test_a_row_of_totals_is_left_out():
 @pytest.mark.usefixtures("in_process")
 @pytest.mark.parametrize("indexed", [False, True])
 @pytest.mark.parametrize(("label", "statistic"), [("North total", "sum"), ("Average", "mean")])
-def test_a_summary_in_a_middle_partition_is_left_out(label, statistic, indexed):
+def test_a_summary_in_a_middle_partition_is_left_out(label, statistic, indexed, monkeypatch):
+    monkeypatch.setattr(reader, "_FEW_ROWS", 100)
     rows = FRAME[["kind", "u", "w"]]
     summary = pd.DataFrame([{"kind": label, **rows[["u", "w"]][:450].agg(statistic)}])
     table = pd.concat([rows[:450], summary, rows[450:]], ignore_index=True)

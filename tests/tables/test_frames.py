@@ -105,6 +105,12 @@ def test_sums_with_a_missing_label_are_refused(given):
         fit(given(frame.round()))
 
 
+def test_sums_under_any_name_are_refused(given):
+    frame = pd.concat([FRAME.assign(name="a"), FRAME.agg(["sum"]).assign(name="World")])
+    with pytest.raises(InputError, match=r"index 6 .*keep_totals"):
+        fit(given(frame.reset_index(drop=True)))
+
+
 def test_the_margin_of_a_pivot_table_is_left_out():
     frame = FRAME.assign(a=list("ppqqrr"), b=list("uvuvuv"))
     table = frame.pivot_table(["x", "y"], ["a", "b"], aggfunc="sum", margins=True)
