@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from gradproof.formulas.reading.syntax.spellings import FUNCTIONS
 from gradproof.formulas.reading.syntax.tokens import Token
-from gradproof.formulas.reading.tree import Node
+from gradproof.formulas.reading.tree import Node, bound_index, free_indices
 
 ACTIVATION = "activation "
 """What the name of a call starts with, if the function is unspecified."""
@@ -54,7 +54,8 @@ def without_shift(node: Node) -> Node:
         return node
     # The shift must be the same for all that the sum takes in.
     options = first[1].args[1:]
-    if options and options != total.args[1:]:
+    varies = first[1].args[0].kind == "over" and bound_index(total) in free_indices(first[1])
+    if varies or (options and options != total.args[1:]):
         return node
     return node.having(first[0], total.having(second[0], *total.args[1:]))
 

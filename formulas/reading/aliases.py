@@ -40,7 +40,8 @@ class Aliases:
         self.entries = {
             name
             for name in in_cost - uses.keys()
-            if _LAYER_VALUES.fullmatch(name) and (self.indices[name] or len(name) > 1)
+            if self.indices[name] == 2
+            or (_LAYER_VALUES.fullmatch(name) and (self.indices[name] or len(name) > 1))
             if (whole := _other_case(name)) in uses
             if name not in (needed := _reached({whole}, uses)) and needed - uses.keys() - in_cost
         }
@@ -76,6 +77,8 @@ class Aliases:
         if self.has_features and node.text in ("phi", "Phi"):
             return node.make("name", *node.args, text="x" if node.text == "phi" else "X")
         is_new = known is not None and name not in {*known, *self.indices, *COUNTS, *COST_NAMES}
+        # Beside the tₙₖ of a cost, T counts nothing.
+        is_new |= name == "T" and name not in self.indices and self.indices.get("t") == 2
         if is_new and other in self.indices and not is_data(name):
             indices = self.indices[other] if name[0].isupper() else len(node.letters)
             is_stacked = _LAYER_VALUES.fullmatch(name) and (indices or "_hat" in name)

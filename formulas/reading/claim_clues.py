@@ -16,6 +16,7 @@ from gradproof.formulas.reading.conventions import (
     OUTPUTS,
     PREDICTIONS,
     ROW_INDICES,
+    WEIGHTS,
     dialect_of,
     is_capital,
     is_data,
@@ -81,9 +82,12 @@ class ClaimClues:
         if notation.in_cost and problem.tree.is_bare_name:
             # ∂x/∂x = I
             clues.bold = {*clues.bold, problem.tree.text}
+        # The i of wᵢ := wᵢ − α(a − y)xᵢ numbers the features.
+        subjects = (name for each in statements if each.args for name in each.args[0].walk())
+        of_weights = (name for name in (*subjects, *self.wrt) if name.text in WEIGHTS)
+        rows = set(ROW_INDICES) - {i.text for name in of_weights for i in name.letters}
         clues.rows_in_claim = any(
-            each.text == "X"
-            or (is_data(each.text) and any(i.text in ROW_INDICES for i in each.letters))
+            each.text == "X" or (is_data(each.text) and any(i.text in rows for i in each.letters))
             for each in whole.walk()
         )
         variables = [name for name in variables_in(whole) if not self.definitions.find(name)]

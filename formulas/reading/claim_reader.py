@@ -28,6 +28,7 @@ from gradproof.formulas.reading.definitions import (
     head_of,
     with_rules,
 )
+from gradproof.formulas.reading.entries import by_entry, with_entries
 from gradproof.formulas.reading.errors import ShapeError
 from gradproof.formulas.reading.identities import subject_of_identity
 from gradproof.formulas.reading.labels import with_labels_summed
@@ -38,6 +39,7 @@ from gradproof.formulas.reading.problem import CostReader
 from gradproof.formulas.reading.records import Reading
 from gradproof.formulas.reading.sources import Texts
 from gradproof.formulas.reading.statements import Classifier, Statement
+from gradproof.formulas.reading.syntax.splitting import KEYWORDS
 from gradproof.formulas.reading.texts import (
     Text,
     vocabulary_of,
@@ -58,7 +60,7 @@ class ClaimReader:
     ) -> None:
         subject = None if texts.cost or as_equation else subject_of_identity(texts, text, choices)
         self.problem = problem = CostReader(texts, choices, wrt, others=[text], subject=subject)
-        self.wrt = list(map(problem.letters.renamed, wrt))
+        self.wrt = list(map(problem.respelled, wrt))
         self.as_equation = as_equation
         self.from_zero, self.entries = False, range(1000)
         head = problem.left and next(each for each in problem.left.walk() if each.kind == "name")
@@ -91,7 +93,8 @@ class ClaimReader:
     def with_names_as_in_cost(self, node: Node) -> Node:
         letters = self.problem.letters
         node = self.problem.aliases.renamed(node, self.own_names)
-        node = with_rules(letters.renamed(node), self.problem.rules)
+        node = with_entries(letters.renamed(node), letters.names, letters.names | self.own_names)
+        node = with_rules(node, self.problem.rules)
         return with_layer_named(node, self.problem.body, letters.names)
 
     def customary(self, choices: Choices) -> Iterator[Definition]:
@@ -192,7 +195,7 @@ class ClaimReader:
                 "the cost, or write a derivative as a fraction, as in ds_i/dx_j = ..."
             )
             return replace(reading, unless_proved=reason)
-        return replace(reading, unless_proved=classifier.unless_proved)
+        return replace(reading, unless_proved=classifier.unless_proved or problem.unless_proved)
 
     def is_about_another_cost(self, statements: Sequence[Statement]) -> bool:
         """An x alone does not show that the J of an equation is the cost of the fitted line."""
@@ -248,6 +251,7 @@ class ClaimReader:
     def check_names(self, value: Node) -> None:
         """An unknown name is taken for a number, so it may be why the shapes do not fit."""
         known = {*self.own_names, *self.problem.vocabulary.names, *RATES, *NUMBERS, *COUNTS, "I"}
+        known |= KEYWORDS
         for name in names_in(value):
             stem = name.text.partition("_")[0]
             if not (known & {stem, name.text, stem.swapcase()} or is_data(stem)):
@@ -270,7 +274,7 @@ class ClaimReader:
         """A Jacobian, or a derivative by a defined name or by σ², is judged as an equation."""
         is_defined = variable.kind == "name" and self.definitions.find(variable) is not None
         is_jacobian = self.problem.is_identity and bool(self.problem.cost.axes)
-        return is_defined or is_jacobian or variable.kind == "power"
+        return is_defined or is_jacobian or variable.kind in ("power", "add", "product", "call")
 
     def is_parameter(self, name: Node) -> bool:
         problem = self.problem
@@ -310,6 +314,9 @@ class ClaimReader:
         if subject.kind == value.kind == "list" and len(subject.args) == len(value.args):
             for pair in zip(subject.args, value.args, strict=True):
                 yield Statement(statement.kind, *pair)
+            return
+        if cells := list(by_entry(subject, value, self.problem.shapes.used)):
+            yield from (Statement(statement.kind, *pair) for pair in cells)
             return
         members: Sequence[str] = ()
         shapes = self.problem.shapes

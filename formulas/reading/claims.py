@@ -11,6 +11,7 @@ from sympy import Symbol
 
 from gradproof.errors import InputError
 from gradproof.formulas.domain import SIGNS, Condition
+from gradproof.formulas.indices import base_of
 from gradproof.formulas.reading.choices import Choices, every_reading
 from gradproof.formulas.reading.claim_reader import ClaimReader
 from gradproof.formulas.reading.conventions import (
@@ -42,6 +43,7 @@ from gradproof.formulas.reading.texts import (
 from gradproof.formulas.symbols import count
 
 MOST_REPAIRS = 32
+_MANY_ROWS = "The cost has a value for each row. Add them up with a sum or a mean."
 _BOUNDED_LAW = re.compile(r"(?:\\sim|~|∼) ?(?:\\[a-z]+\W+|\W)*(?:[Bb]eta?|Be|[Uu]nif\w*|U|𝒰)\W*\(")
 
 
@@ -73,7 +75,7 @@ def read_claim(
     text = Text(texts.stated.taken_from(written, starts_with_formula=True))
     texts.add_worded_definitions()
     letters = texts.component_letters(written, as_texts(wrt, "wrt"))
-    variables = name_nodes(as_texts(wrt, "wrt"), "wrt", letters)
+    variables = name_nodes(map(texts.respelling.of, as_texts(wrt, "wrt")), "wrt", letters)
 
     def read(choices: Choices) -> Reading:
         def reader(settled: Choices | None = None) -> ClaimReader:
@@ -84,7 +86,8 @@ def read_claim(
 
         reading = reader(choices).read()
         if case := remarks.case or texts.stated.case:
-            reading = _in_case(reading, count(case[0]), count(case[2]), are_equal=case[1] == "=")
+            first, second = (count(texts.respelling.of(each)) for each in case[::2])
+            reading = _in_case(reading, first, second, are_equal=case[1] == "=")
         kinds = {part.kind for part in reading.parts}
         if batch and kinds and "update" not in kinds and not re.match(r"\W*(?:hat\W*)?g", written):
             raise InputError(
@@ -114,15 +117,14 @@ def read_claim(
             reading = replace(reading, sign_of_entries=False)
         return replace(reading, repairs=partial(_repaired, reader, dialect_of(text.text).numpy))
 
+    given = "".join(as_texts(cost, "The cost"))
     try:
-        return tuple(reading for reading, _ in every_reading(read))
+        readings = tuple(reading for reading, _ in every_reading(read))
     except ManyValues as error:
         # A cost such as pᵢ = … is a definition, of which the claim gives a Jacobian.
-        given = "".join(as_texts(cost, "The cost"))
         if not as_equation and _is_loss_of_rows(given, where, claim):
             texts.is_summed = True
-            # What is right for the sum over any number of examples is right for one.
-            return tuple(replace(r, unless_proved=error.reason) for r, _ in every_reading(read))
+            return _with_one_example([r for r, _ in every_reading(read)], error.reason)
         left = re.match(r"(?:\s|\\displaystyle)*([^=]*?)_\{?[ijk][^=]*=", given)
         words = re.findall(r"[A-Za-z]+", left[1]) if left else []
         if (
@@ -136,13 +138,45 @@ def read_claim(
         ):
             raise
         return read_claim(claim, wrt=wrt, where=[given, *where], as_equation=as_equation)
+    if as_equation or not _adds_up_rows(readings[0]) or not _is_loss_of_rows(given, where, claim):
+        return readings
+    texts.is_summed = True
+    return _with_one_example([r for r, _ in every_reading(read)], _MANY_ROWS)
+
+
+def _adds_up_rows(reading: Reading) -> bool:
+    """Whether a network's cost has a value for each row, and a claim about its weights has not."""
+    rows = {index for index, size in reading.cost.free.items() if size == reading.rows}
+    of_matrices = any(len(reading.arrays.get(base_of(each), ())) == 2 for each in reading.params)
+    parts = [part for part in reading.parts if part.kind == "gradient"]
+    return bool(rows and parts and of_matrices and not any(rows & {*p.right.free} for p in parts))
+
+
+def _with_one_example(readings: Sequence[Reading], reason: str) -> tuple[Reading, ...]:
+    """What is right for the sum over any number of examples is right for one.
+
+    So only a claim that fails for one example is refuted. One that does not fit may be for one.
+    """
+    if any(each.misshapen for each in readings):
+        return tuple(replace(each, unless_proved=reason) for each in readings)
+    if any(not each.rows.is_Symbol for each in readings):
+        return tuple(replace(each, unless_proved=reason) for each in readings)
+    return tuple(
+        replace(each, choices=(*each.choices, words), provisos=(*each.provisos, *provisos))
+        for each in readings
+        for words, provisos in (
+            ("the cost as a sum over the examples", ()),
+            ("the cost as that of one example", (Condition(each.rows - 1, SIGNS["=="]),)),
+        )
+    )
 
 
 def _is_loss_of_rows(cost: str, where: Sequence[str], claim: str) -> bool:
     """Whether there is a layer XW or a softmax, but no sum, index or count of examples."""
     every = " ".join([cost, *where, claim])
     has_layer = any(
-        re.search(r"[=(] ?(?:\\\w+\{)?X\}? ?(?:\\cdot|·)? ?\S*W", each) for each in where
+        re.search(r"[=(] ?(?:(?:\\\w+\{)?X\}? ?(?:\\cdot|·)?|[xX](?:,| ?@|\.dot\()) ?\S*W", each)
+        for each in where
     )
     has_layer |= "log" in cost and "softmax" in every
     return has_layer and not re.search(r"sum|mean|len|[Σ∑]|_\{?[ijk]|(?<![A-Za-z])[mnNM]\b", every)
@@ -150,7 +184,7 @@ def _is_loss_of_rows(cost: str, where: Sequence[str], claim: str) -> bool:
 
 def _check_sizes(reading: Reading, shape: str, stated: Sequence[StatedShape]) -> None:
     """A claim may end with any letters for its sizes, but for those that facts have given."""
-    claimed = set(re.findall(r"(?<![\\\w])[A-Za-z](?!\w)", shape))
+    claimed = set(re.findall(r"(?<![\\\w])[A-Za-z]\w*", re.sub(r"\\text\w*|[{}]", "", shape)))
     named = {size for each in stated for size in each.sizes}
     own = {str(size) for part in reading.parts for size in part.right.free.values()}
     if own and claimed and claimed | own <= named and not own <= claimed:

@@ -89,7 +89,7 @@ NUMBERS = PENALTIES | _words("n m e pi sigma eps epsilon n_samples num_samples n
 """Names that stay numbers beside a matrix, unless they are themselves transposed or the like."""
 ACTIVATIONS = _words("sigmoid tanh relu softplus")
 MATRICES_IN_CODE = re.compile(
-    r"(?:w|weights?|syn|theta)_?(?:\d+|input|hidden|output|out|ih|ho)\w*|features|inputs"
+    r"(?:w|weights?|syn|theta)_?(?:\d+|input|hidden|output|out|ih|ho)\w*|features|inputs?"
 )
 """In code's matrix products, these are matrices like a capital."""
 BIAS = re.compile(r"(?:\w*(?:d|_|grad))?(?:b|bias)")

@@ -61,8 +61,9 @@ def definition(left: Node, body: Node) -> Definition:
 
 def _with_whole_diagonals(node: Node) -> Node:
     """W = diag(pᵢ) has every pᵢ on its diagonal."""
-    if (node.kind, node.text) == ("call", "diag") and free_indices(node) == {"i"}:
-        return node.having(node.make("over", node.args[0], node.make("index", text="i")))
+    if (node.kind, node.text) == ("call", "diag") and free_indices(node) in ({"i"}, {"n"}):
+        index = node.make("index", text=min(free_indices(node)))
+        return node.having(node.make("over", node.args[0], index))
     return node if node.kind == "sum" else node.map(_with_whole_diagonals)
 
 
@@ -307,7 +308,10 @@ def substituted(node: Node, values: Mapping[str, Node]) -> Node:
     else:
         return node
     if value.kind == "name":
-        return value.having(*value.args, *(index for index in indices if index not in value.args))
+        # An entry keeps its own place, which shows whether it is bold, as a whole vector is.
+        more = [index for index in indices if index not in value.args]
+        at = node if more and not value.args else value
+        return at.make("name", *value.args, *more, text=value.text)
     return value.make("entry", value, *indices) if indices else value
 
 

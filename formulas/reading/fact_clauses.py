@@ -50,6 +50,7 @@ _WORDS = re.compile(
           | predict(?:ion|ed)|true|actual|observed|ground[- ]truth|label|value|weight|input
           | (?:hyper-?)?parameter|regulari[sz]ation|intercept|slope|logit|score|layer|hidden
           | (?:pre-?)?activation|training|sample|example|observation|model|residual|variable
+          | correct|class|index|first|second|last|desired|expected|upstream|error|unit|neuron
           | one[ ]row[ ]per|learning[ ]rate|of(?![ ](?:length|size|shape|dim|order))
           | not[ ]necessarily[ ]symmetric
           | (?:w\.r\.t\.?|with[ ]respect[ ]to)[ ]\S+$)s?)\b
@@ -60,7 +61,9 @@ _WORDS = re.compile(
       | (?P<definite>positive[- ]definite|SPD|PD)\b | (?P<symmetric>symmetric)\b
       | (?P<semidefinite>positive[- ]semi[- ]?definite|PSD|covariance)\b | (?P<diagonal>diagonal)\b
       | (?P<probabilities>probability[ ](?:vector|distribution))\b
-      | (?P<one_hot>one[- ]?hot)\b | (?P<square>square)\b
+      | (?P<one_hot>one[- ]?hot)\b
+        (?:[ ](?:encoding|matrix)[ ](?:of|for)[ ](?:the[ ])?(?:labels?|classes|y)(?:[ ]y)?$)?
+      | (?P<square>square)\b
       | (?P<positive>positive)\b(?![- ]semi) | (?P<nonnegative>non-?negative)\b
       | (?P<binary>binary)\b
       | (?P<row>row[ ]vectors?)\b | (?P<vector>(?:column[ ])?vectors?)\b
@@ -73,6 +76,7 @@ _WORDS = re.compile(
 def said_in(clause: str, others: list[str]) -> Iterator[Said]:
     """Also "A ∈ ℝⁿˣⁿ is symmetric" and "y ∈ {0, 1}ᴷ (one-hot)", which say two things each."""
     clause = re.sub(rf"^({A_NAME}) \(([a-z ]+)\) (?:is|are) (.+)", r"\1 is \3 (\2)", clause)
+    clause = re.sub(rf"^(X is .*matrix) with rows x_i{TRANSPOSE}?$", r"\1", clause)
     clause = re.sub(r"^the (?:[a-z]{4,} ){1,2}(?=\S+ (?:is|are) )", "", clause)
     parts = re.fullmatch(
         rf"(?P<first>(?P<name>{A_NAME})(?:{_IN}| ?(?:{_RELATION})| is | are ).+?)"
@@ -98,7 +102,8 @@ def _facts(clause: str, others: list[str]) -> Iterator[Said]:
 
     def names(match: re.Match[str]) -> list[Node]:
         pair = re.search(r"_\{([nmt])[,a-z]*[jkc]\}", match["name"])
-        indices = frozenset((pair[1], "c") if pair else ())
+        summed = match.groupdict().get("k") or ""
+        indices = frozenset((pair[1], "c") if pair else ()).union(summed)
         return name_nodes([*others, match["name"]], "The subject of a fact", indices)
 
     if match := matched(

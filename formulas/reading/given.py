@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import product
 
 from gradproof.formulas import symbols
 from gradproof.formulas.domain import SIGNS
@@ -46,9 +47,12 @@ from gradproof.formulas.reading.definitions import (
     is_rule,
     with_rules,
 )
+from gradproof.formulas.reading.entries import with_classes_summed
 from gradproof.formulas.reading.labels import (
     check_sets,
+    class_letters,
     indexed_names,
+    with_class_deltas,
     with_labels_summed,
     with_sets_whole,
     with_softmax_of_entry,
@@ -94,6 +98,7 @@ class Given:
         """Whether no cost was given, so that the usual one stands in."""
         self.keep_names = keep_names
         self.notes = ["Y has the labels as one-hot rows"] * bool(texts.labels.counts)
+        self.notes += texts.respelling.notes
         self.name = ""
         self.title: Node | None = None
         """The cost's left side, where that is a formula such as eᵀe and no name."""
@@ -111,6 +116,13 @@ class Given:
         self.vocabulary = vocabulary_of(given, start.including(factors_shown(given, others)))
         parsed = [text.parsed(self.vocabulary, choices) for text in given]
         statements = [s for each in parsed for s in (*each.statements, *each.definitions)]
+        classes = class_letters(statements) | texts.respelling.classes
+        self.true_classes = {*classes, *"ct" * texts.respelling.has_softmax}
+        """The indices that a cost may leave free, since they stand for the true class."""
+        if classes - self.vocabulary.indices:
+            self.vocabulary = replace(self.vocabulary, indices=self.vocabulary.indices | classes)
+            parsed = [text.parsed(self.vocabulary, choices) for text in given]
+            statements = [s for each in parsed for s in (*each.statements, *each.definitions)]
         for word in (node for each in statements for node in each.walk()):
             if word.is_bare_name and word.text in {"is", "are", "the"} - {*texts.columns}:
                 raise word.error("These words are not understood. Give each fact by itself.")
@@ -128,7 +140,19 @@ class Given:
         statements = whole
         if texts.cost:
             statements = with_layers_unrolled(with_named_losses(statements, choices), claim)
+        self.unless_proved = ""
+        """Why to refuse a claim that is not proved, if the cost was read as a more general one."""
+        if texts.cost and others and (summed := with_classes_summed(statements)) != statements:
+            statements = summed
+            self.notes.append("the cost has a term for each class, however many there are")
+            self.unless_proved = (
+                "This is not shown for any number of classes. Write the cost as a sum."
+            )
+            if any(size.isdigit() for shape in texts.stated.shapes for size in shape.sizes):
+                raise statements[0].error("Write the cost as a sum over the classes.")
+        statements = with_class_deltas(statements, self.true_classes)
         self.classes = indexed_names(statements)
+        self.has_softmax = texts.respelling.has_softmax
         hot = (each.name.text for each in texts.stated.values if each.kind is OneHot)
         self.one_hot = next(filter(is_target, hot), "")
         statements = [with_labels_summed(each, self.classes, self.one_hot) for each in statements]
@@ -136,9 +160,9 @@ class Given:
         statements = list(map(self.aliases.renamed, statements))
         self.letters = Letters([*statements, *filter(None, [subject])])
         statements = list(map(self.letters.renamed, statements))
-        parameters = list(map(self.letters.renamed, parameters))
+        parameters = list(map(self.respelled, parameters))
         subject = subject and self.letters.renamed(self.aliases.renamed(subject))
-        self.stated = texts.stated.renamed(self.letters.renamed)
+        self.stated = texts.stated.renamed(self.respelled)
         self.notes += self.letters.notes
         self.notes += [f"no proof here uses that {each}" for each in self.stated.unused]
         own = statements.pop(0) if texts.cost else subject
@@ -210,6 +234,14 @@ class Given:
         self.lowering = Lowering(self.shapes, choices)
         self.cost = constant(symbols.scalar("E"))
 
+    def respelled(self, name: Node) -> Node:
+        """A name that was read by itself, in wrt or in a fact, as the problem spells it."""
+        stem, _, label = name.text.rpartition("_")
+        if name.kind == "name" and stem and label in self.vocabulary.indices and not name.letters:
+            indexed = name.make("name", *name.args, name.make("index", text=label), text=stem)
+            name = name if name.flat_name in self.letters.names else indexed
+        return self.letters.renamed(name)
+
     def check_fixed(self) -> None:
         """A name that is held fixed has no gradient, but its definition would give it one."""
         for name in name_nodes(self.stated.fixed, "A fact"):
@@ -267,12 +299,14 @@ class Given:
 
 
 def _is_spelled_out(shape: StatedShape, cost: Node) -> bool:
-    """Whether the cost names every entry of a vector by its number, and uses it in no other way."""
+    """Whether the cost names every entry of an array by its number, and uses it in no other way."""
     uses = [each for each in names_in(cost) if each.text == shape.name.text]
-    numbered = {f"{shape.name.flat_name}{n + 1}" for n in range(len({e.flat_name for e in uses}))}
+    is_small = bool(shape.sizes) and all(size.isdigit() and len(size) < 3 for size in shape.sizes)
+    places = product(*(range(1, int(size) + 1) for size in shape.sizes if is_small))
+    numbered = {shape.name.flat_name + "".join(map(str, place)) for place in places}
     return (
-        shape.sizes == (str(len(numbered)),)
-        and {each.flat_name for each in uses} == numbered
+        is_small
+        and {re.sub(r"(?<=\d)_", "", each.flat_name) for each in uses} == numbered
         and not any(each.letters for each in uses)
         and not speaks_of_matrices(cost)
     )

@@ -2,27 +2,20 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 from gradproof.formulas.reading.choices import Choices
 from gradproof.formulas.reading.conventions import MEMBERSHIP
+from gradproof.formulas.reading.definitions import head_of
 from gradproof.formulas.reading.errors import FormulaError
 from gradproof.formulas.reading.syntax.sums import WHOLE_SETS
-from gradproof.formulas.reading.tree import Node, with_index
+from gradproof.formulas.reading.tree import Node, bound_index, free_indices, with_index
 
 _BY_LABEL = re.compile(r"(?P<stem>.+?)_y(?:_(?P<row>[in]))?")
 _OVER_SET = re.compile(
     r"(?:sum|Σ|∑)(?:\\limits)?_\{([^=]{1,30}?)(?:\\in|∈|in)(\{?\w+\}?(?:[_^]\{?[\w+-]+\}?|')*)"
 )
 _CLASS = "c"
-UNIT_AT_LABEL = re.compile(r"\\(?:mathb[bf]|bm|boldsymbol) ?\{1\}_(?:y\b|\{y\})")
-
-
-def has_unit_at_label(texts: Collection[str]) -> bool:
-    """Whether 1_y is stated to be one-hot, and can be called y since y is otherwise an index."""
-    is_stated = any(re.fullmatch(rf"{UNIT_AT_LABEL.pattern} is one-hot", each) for each in texts)
-    rest = re.sub(r"\\[A-Za-z]+|_(?:y\b|\{y\})", " ", " ".join(texts))
-    return is_stated and "y" not in rest.lower()
 
 
 def one_hot_labels(claim: str, problem: str) -> list[str]:
@@ -100,9 +93,64 @@ def with_sets_whole(node: Node, claim: str, choices: Choices) -> Node:
     return node.args[1] if is_whole else node
 
 
+def class_letters(statements: Sequence[Node]) -> set[str]:
+    """The t of pₜ or zₜ, where p is a softmax of z. It can only pick one of the classes."""
+    stems, defined = set(), set()
+    for statement in statements:
+        scores = [name for node in statement.walk() for name in _scores(node)]
+        stems.update(scores)
+        if statement.kind == "relation" and (head := head_of(statement.args[0])):
+            last = statement.args[-1]
+            if last.text == "softmax" or (last.kind == "quotient" and _scores(last)):
+                stems.add(head.text)
+            if head.text not in stems or last.text == "softmax":
+                defined.add(head.text)
+    # With exp(zₖ) summed elsewhere, p_c = exp(z_c)/S is a softmax too.
+    for each in (s for s in statements if s.kind == "relation" and s.args[-1].kind == "quotient"):
+        stem, _, letter = each.args[0].text.rpartition("_")
+        if any(
+            n.text.endswith(f"_{letter}") and n.text[:-2] in stems for n in each.args[-1].walk()
+        ):
+            stems.add(stem)
+            defined.discard(each.args[0].text)
+    names = (node for each in statements for node in each.walk() if node.kind == "name")
+    labelled = (name.text.rpartition("_") for name in names if name.text not in defined)
+    letters = {label for stem, _, label in labelled if stem in stems}
+    return {each for each in letters if re.fullmatch("[a-w]", each)}
+
+
+def with_class_deltas(statements: Sequence[Node], letters: Collection[str]) -> list[Node]:
+    """A δᵢₜ in a cost is Kronecker's if t is the true class, and otherwise an array of its own."""
+    nodes = [node for each in statements for node in each.walk()]
+    heads = (head_of(each.args[0]) for each in statements if each.kind == "relation")
+    free = set(letters) - set(map(bound_index, nodes))
+
+    def written(node: Node) -> Node:
+        if node.text == "delta" and len(node.letters) == 2 and free & free_indices(node):
+            return node.make("entry", node.make("call", text="eye"), *node.args)
+        return node.map(written)
+
+    is_defined = any(head and head.text == "delta" for head in heads)
+    return list(statements if is_defined or not free else map(written, statements))
+
+
+def _scores(node: Node) -> list[str]:
+    """The names that have an entry for each class, if this is a softmax or a part of one."""
+    if node.kind == "call" and node.text in ("softmax", "log_softmax", "logsumexp"):
+        return [each.text for each in node.args[:1] if each.is_bare_name]
+    is_whole = node.kind in ("quotient", "relation") or (node.kind, node.text) == ("call", "log")
+    total = node.args[-1] if is_whole and node.args else node
+    if total is node or total.kind != "sum" or len(total.args) == 1:
+        return []
+    term = total.args[0]
+    if term.text != "exp" and (term.kind != "power" or term.args[0].text != "e"):
+        return []
+    return [each.text for each in term.walk() if each.kind == "name" and total.args[1] in each.args]
+
+
 def indexed_names(trees: Iterable[Node]) -> set[str]:
     """The names that show an entry for each class, by having an index or being a softmax."""
-    found = set()
+    found = {"delta"}
     for node in (each for tree in trees for each in tree.walk()):
         is_softmax = node.kind == "relation" and node.args[-1].text in ("softmax", "log_softmax")
         takes_classes = node.kind == "call" and node.text in ("softmax", "logsumexp")
@@ -121,7 +169,9 @@ def with_labels_summed(node: Node, stems: Collection[str], one_hot: str = "") ->
 
     def label(name: Node) -> re.Match[str] | None:
         match = _BY_LABEL.fullmatch(name.text) if name.kind == "name" else None
-        return match if match and match["stem"] in stems else None
+        # With no index, δ_y is the error signal of y.
+        is_signal = match and match["stem"] == "delta" and not name.letters
+        return match if match and match["stem"] in stems and not is_signal else None
 
     def has_label(part: Node) -> bool:
         return any(map(label, part.walk()))
@@ -134,6 +184,20 @@ def with_labels_summed(node: Node, stems: Collection[str], one_hot: str = "") ->
             else part.map(at_class)
         )
 
+    def is_class(row: str, index: Node) -> Node:
+        target = node.make("name", *[node.make("index", text=row)] * bool(row), text="y")
+        if one_hot:
+            return node.make("name", *target.args, index, text=one_hot)
+        return node.make("relation", target, index, text="=")
+
+    def without_deltas(part: Node) -> Node:
+        match = label(part)
+        if match and match["stem"] == "delta" and len(part.letters) == len(part.args) == 1:
+            return is_class(match["row"] or "", part.args[0])
+        return part.map(without_deltas)
+
+    if has_label(node):
+        node = without_deltas(node)
     if not has_label(node):
         return node
     is_in_sum = any(each.kind == "sum" and has_label(each) for each in node.walk())
@@ -144,10 +208,8 @@ def with_labels_summed(node: Node, stems: Collection[str], one_hot: str = "") ->
     if len(rows) > 1 or any(each.text == _CLASS for each in node.walk() if each.kind == "index"):
         raise node.error("Write this label with an indicator, as in sum_k 1{y_i = k} p_k.")
     index = node.make("index", text=_CLASS)
-    target = node.make("name", *(node.make("index", text=row) for row in rows if row), text="y")
-    is_class = node.make("relation", target, index, text="=")
-    is_class = node.make("name", *target.args, index, text=one_hot) if one_hot else is_class
-    whole = node.make("whole")
-    return node.make(
-        "sum", node.make("product", is_class, at_class(node)), index, whole, whole, text="Σ"
+    term, whole = (
+        node.make("product", is_class(rows.pop(), index), at_class(node)),
+        node.make("whole"),
     )
+    return node.make("sum", term, index, whole, whole, text="Σ")

@@ -32,6 +32,9 @@ class Parts:
         self.other_layout: list[Pending] = []
         self.claimed: list[tuple[Kind, Node]] = []
         self.values: list[Tensor] = []
+        self.classes = problem.cost.free.keys() - {"i", "n"} if problem.has_softmax else set()
+        """The t of a cost −log pₜ, which a claim may compare with its own indices."""
+        self.shapes.units = {*self.classes, *"ijkl" * problem.is_identity}
 
     def reading(self, misshapen: str | None) -> Reading:
         wrt: list[Expr] = []
@@ -91,7 +94,7 @@ class Parts:
             self.shapes.stated[name] = self.shapes.of(
                 subject.text if subject.letters else subject.flat_name
             )
-        lowering.components = set(variable.free)
+        lowering.components = {*variable.free, *self.classes}
         if kind == "gradient" and variable.rank == 2:
             node = self.in_layout(node)
         value = lowering.statement(node, node.make("list", subject, node))
@@ -198,7 +201,7 @@ class Parts:
         both = left.make("list", left, right)
         if any(each.kind == "parameters" for each in both.walk()):
             lowering.parameters = together(wrt or problem.likely_parameters())
-        lowering.any_rate, lowering.components = False, set()
+        lowering.any_rate, lowering.components = False, {*self.classes}
         for each in both.walk():
             for name in each.args[1:] if each.kind == "derivative" else ():
                 if name.kind == "name":
@@ -243,12 +246,17 @@ class Parts:
         axes = max((side.axes for side in sides), key=len)
         same_row = not any(side.free for side in sides) or any(not side.axes for side in sides)
         positions, frame = problem.positions(axes, frame, free, same_row=same_row)
+        is_verbatim = _unnamed(nodes[0]) == _unnamed(nodes[1])
         for at in positions:
             first, second = (
                 problem.formula(side, frame, at[: side.rank], free, node)
                 for side, node in zip(sides, nodes, strict=True)
             )
-            yield Part("equation", None, first, second, _variable_of(nodes[0]))
+            yield Part("equation", None, first, second, _variable_of(nodes[0]), is_verbatim)
+
+
+def _unnamed(node: Node) -> Node:
+    return _unnamed(node.args[1]) if node.kind == "named" else node
 
 
 def _variable_of(left: Node) -> str:

@@ -8,6 +8,7 @@ A_NAME = (
     r"(?:\\(?:math\w+|bm|boldsymbol|vec|hat)\s*)?\{?\\?[^\W\d][^\W_]*\}?"
     r"(?:[_^](?:\{[^{}]*\}|\(\w\)|[^\W_]+\}?)|\^-(?!\S)|[⁽⁾])*_?"
 )
+A_LABEL = r"y(?:_[in]|_\{[in]\}|\^\{\([in]\)\}|\[[in]\])?"
 _T = r"(?:T|\\top|\\intercal|\\prime|\\(?:math\w+|text|operatorname)\{T\}|\\(?:rm|sf) T)"
 TRANSPOSE = rf"(?:\^\{{\s*{_T}\s*\}}|\^{_T}|ᵀ|\.T|')"
 _IS = "(?:is|are|denotes|means)"
@@ -120,6 +121,11 @@ _NAMED_FUNCTION = re.compile(
     rf"(?P<function>(?i:{'|'.join(_FUNCTIONS)}))\}}?(?P<noun>(?: activation)?(?: function)?)"
     r"(?: \(?(?:applied )?element-?wise\)?)?"
 )
+_LISTED = re.compile(
+    rf"(?P<name>{_LOOK}\\?[A-Za-z]+\}}?)_(?:1|\{{1\}})(?P<turned>{TRANSPOSE})?, ?"
+    rf"(?:(?P=name)_(?:2|\{{2\}})(?P=turned)?, ?)?{_DOTS} ?,? ?"
+    r"(?P=name)_(?:[nNm]|\{[nNm]\})(?P=turned)?"
+)
 _DIAGONAL = re.compile(
     rf"(?P<name>{A_NAME}) is (?:an? |the )?diagonal(?: matrix)? (?:with|of) (?:diagonal )?"
     r"(?:entries|elements) (?P<entry>[^=]*_\{?i[^=]*)"
@@ -179,6 +185,15 @@ def entries_listed(text: str) -> tuple[str, tuple[str, ...]] | None:
             else None
         )
     return (name, ("",)) if name.islower() else None
+
+
+def with_lists_as_entries(text: str) -> str:
+    """Outside brackets, w₁, …, wₙ is every wᵢ."""
+    listed = _LISTED.search(text) if len(text) < 300 else None
+    before = text[: listed.start()] if listed else "("
+    if listed is None or sum(map(before.count, "([{")) > sum(map(before.count, ")]}")):
+        return text
+    return f"{before}{listed['name']}_i{listed['turned'] or ''}{text[listed.end() :]}"
 
 
 def in_english(clause: str) -> str:

@@ -75,7 +75,7 @@ class CostReader(Writer):
         shapes = self.shapes
         has_target = any(map(is_target, shapes.used))
         for axis in shapes.single:
-            if not axis.unify(ONE):
+            if axis == shapes.rows or not axis.unify(ONE):
                 raise self.tree.error("The target is stated to have one output, but here has more.")
         self.cost = squeezed(self.cost)
         operations = {e.text if e.kind == "call" else e.kind for e in self.tree.walk()}
@@ -96,7 +96,8 @@ class CostReader(Writer):
         if not any(is_input(each.text) for each in names_in(self.tree)):
             outputs |= {index.text for name in self.clues.asked for index in name.letters}
         has_sum = any(each.kind == "sum" for each in self.body.walk())
-        free = [axis for i, axis in self.cost.free.items() if has_sum or i not in outputs]
+        outputs = self.true_classes | (set() if has_sum else outputs)
+        free = [axis for i, axis in self.cost.free.items() if i not in outputs]
         is_of_entry = any(len(name.letters) == 2 for name in self.clues.asked)
         is_of_entry &= not any(is_data(each.text) for each in names_in(self.tree))
         is_of_entry &= not self.cost.free.keys() & {bound_index(each) for each in self.tree.walk()}

@@ -45,6 +45,8 @@ class Part:
     right: Formula
     variable: str = ""
     """The name that an equation's left side is the cost's first derivative by, or a state's."""
+    is_verbatim: bool = False
+    """Whether an equation's sides are typed alike. Worked out, other sides may look alike too."""
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,11 @@ import re
 from dataclasses import dataclass
 
 from gradproof.errors import InputError
-from gradproof.formulas.reading.phrases import A_NAME
+from gradproof.formulas.reading.phrases import A_LABEL, A_NAME
 
+_BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
+IN_REALS = rf"(?:\\in|∈)\s*(?:\{{?\\mathbb\s*(?:\{{R\}}|R)\}}?|ℝ|\\?R)(?:\^(?:{_BRACED}|\w))?"
+"""The shape that may follow a formula."""
 _LEAD = re.compile(
     r"^\s*(?:=(?!=)|return\b|lambda [\w, ]+:(?!=)|[⇒∴]|\\(?:Rightarrow|implies|therefore)\b"
     r"|\\text\w* ?\{ ?(?:[Gg]radient|[Dd]erivative): *\}|\\text\w* ?\{ ?[Rr]epeat[a-z :]*\}:?)"
@@ -52,21 +55,26 @@ _FOR_ALL = re.compile(
     r"(?:\\q?quad|[\s,])*(?:\\text ?\{ ?for (?:all|any|every) ?\}|\\forall) ?\\?\w+[\s.]*$"
 )
 # Only words that give a reason or a name, since others may state a condition or a change.
+_CAPTION_WORDS = (
+    "by|from|using|the|a|of|for|at|through|above|chain|product|quotient|power|sum rule|update|rule"
+    "|linearity|definition|intercept|slope|bias|biases|weights?|gradient|derivative|normal"
+    "|equations?|output|hidden|input|first|second|last|layer(?: \\d)?|cross|entropy|mean squared"
+    "|squared error|error|signal|term|log|likelihood|sigmoid|softmax|relu|tanh|activation|linear"
+    "|residual|prediction|loss|cost|function|backprop(?:agation)?|backward|forward|pass|outer"
+    "|vector|matrix|scalar|jacobian|hessian|closed|form|solution|ridge|ols|mle|descent|step"
+)
 _CAPTION = re.compile(
-    r"\\q?quad ?\\text ?\{ ?\(?(?:(?:by|from|using) )?(?:the )?"
-    r"(?:(?:chain|product|quotient|power|sum|update) rule|linearity|definition|above|intercept"
-    r"|slope|bias|weights?|gradient|normal equations?|(?:output|hidden) layer|cross[- ]entropy"
-    r"|(?:mean )?squared error|log[- ]likelihood|sigmoid|softmax|residual|prediction|loss|cost)"
-    r"\)? ?\}\s*$",
+    r"\\q?quad ?\(?\\(?:text\w*|mbox) ?\{ ?\(?"
+    rf"(?:(?:{_CAPTION_WORDS})\b[- ]?){{1,8}}\)? ?\}}\)?\s*$",
     re.IGNORECASE,
 )
 # After a formula, and not after the one name of a stated fact.
 _SHAPE_OF_RESULT = re.compile(
-    r"=(?:(?!where|quad)[^=,;])*?(?P<shape>(?:\\in|∈)\s*(?:\{?\\mathbb\s*\{R\}\}?|ℝ|R)\^\{[^{}]*\}[\s.]*)$"
+    rf"=(?:(?!where|quad)(?:\\[,;]|[^=,;]))*?(?P<shape>(?:\\q?quad\s*)?{IN_REALS}[\s.]*)$"
 )
 _INDEX_CASE = re.compile(
     r"(?:,|\\q?quad|\s(?=if|for|when|\\text))(?:[\s,({}]|\\q?quad|\\[,; ]|\\text|if|for|when){0,24}"
-    r"([i-l])\s*(=|≠|!=|\\neq?)\s*([i-l])[\s).$]*$"
+    rf"([ci-lt])\s*(=|≠|!=|\\neq?)\s*([ci-lt]|{A_LABEL})[\s).$}}]*$"
 )
 # "for j = 1, ..., p" after a formula says what a free j means in any case.
 _EVERY_COMPONENT = re.compile(
@@ -94,7 +102,6 @@ _STARTS_A_CLAUSE = re.compile(
     r"(?<!\\)[,;]|quad|forall|∀|\b(?:where|with|if|for|when|and)\b"
     r"|(?:\\[,; ]|  )\s*\\?\w+\s*(?:[<>≤≥]|\\[lg]eq?)"
 )
-_BRACED = r"\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}"
 _AT_A_POINT = re.compile(
     rf"(?:\\(?:right|[bB]igg?r?)\s*)?(?:\||\\r?vert\s*)_(?P<point>{_BRACED})(?=\s*(?:&?=|$))"
 )
@@ -175,7 +182,7 @@ def remarks_in(claim: str, cost: str) -> Remarks:
         return match
 
     if shape := cut(_SHAPE_OF_RESULT, "shape"):
-        found.shape = shape["shape"].partition("^")[2]
+        found.shape = shape["shape"].partition("^")[2].strip(" .")
     if case := cut(_INDEX_CASE):
         found.case = case[1], case[2], case[3]
     found.from_zero = bool((tail := cut(_EVERY_COMPONENT)) and "0" in tail[0])

@@ -10,26 +10,16 @@ from gradproof.formulas.reading.in_place import (
     without_changes_between,
     without_dictionaries,
 )
-from gradproof.formulas.reading.labels import UNIT_AT_LABEL, has_unit_at_label
-from gradproof.formulas.reading.phrases import TRANSPOSE
+from gradproof.formulas.reading.phrases import TRANSPOSE, with_lists_as_entries
 from gradproof.formulas.reading.remarks import (
+    IN_REALS,
     unwrapped,
     with_naming_sign,
     without_captions,
     without_goal,
 )
+from gradproof.formulas.reading.respelling import Respelling
 from gradproof.formulas.reading.stated import Stated, sum_ends
-from gradproof.formulas.reading.syntax.layers import (
-    has_layers_of_x,
-    layer_letter,
-    numbered_names,
-    primed_names,
-    with_layer_letter,
-    with_layers_of_x,
-    with_numbers_as_layers,
-    with_primes_named,
-)
-from gradproof.formulas.reading.syntax.macros import without_macros
 from gradproof.formulas.reading.syntax.words import Vocabulary
 from gradproof.formulas.reading.texts import (
     Source,
@@ -40,9 +30,7 @@ from gradproof.formulas.reading.texts import (
 
 LINE = ("H(x) = a1 + a2*x", "y_hat_i = H(x_i)")
 _SIGMA = re.compile(r"^(\\sigma|σ) ?(= ?(?:\\frac\{1\}\{|1 ?/ ?\()1 ?\+ ?e\^\{?\(?-z\W*)$")
-_DEFINED_IN = re.compile(
-    r"^([^=,]{1,30})=([^=]{1,300}?)((?:\\in|∈) ?(?:\\mathbb ?\{R\}|ℝ|R)\^\{[^{}]*\})[ .]*$"
-)
+_DEFINED_IN = re.compile(rf"^([^=,]{{1,30}})=([^=]{{1,300}}?)(?:\\q?quad ?)?({IN_REALS})[ .]*$")
 _ENTRIES_OF_LAYER = re.compile(
     r"((?:\\\w+\{)?([a-z])\}?\^\{[(\[]\w[)\]]\}) ?= ?[(\[](?:\2_\d,? ?){2,9}[)\]]"
     rf"{TRANSPOSE}?"
@@ -105,16 +93,13 @@ class Texts:
         self.maximize: bool | None = None
         """Whether the cost begins with max or min over its parameters, if with either."""
         where = list(map(unwrapped, as_texts(where, "A definition")))
+        where = list(map(with_lists_as_entries, where))
         where = [_DEFINED_IN.sub(r"\1=\2, \1 \3", text) for text in where]
         where = [_with_entries_named(text, [claim, *where]) for text in where]
         problem = [*as_texts(cost, "The cost"), *where]
         for text in problem:
             _check_range(text, " ".join(problem))
-        self.has_unit_at_label = has_unit_at_label([*problem, claim])
-        self.layer = layer_letter(where)
-        self.has_layers_of_x = has_layers_of_x(where)
-        self.numbered = numbered_names(where, [*as_texts(cost, "The cost"), claim])
-        self.primed = primed_names(" ".join([*as_texts(cost, "The cost"), *where, claim]))
+        self.respelling = Respelling("".join(as_texts(cost, "The cost")), where, claim)
         if cost is not None:
             text = without_captions(_TITLE.sub(r"\1", as_text(cost, "The cost")))
             text, self.maximize = without_goal(self.with_labels(text))
@@ -124,6 +109,7 @@ class Texts:
         given = [
             self.with_labels(_SIGMA.sub(r"\1(z) \2", without_captions(text))) for text in where
         ]
+        given += self.respelling.facts
         given = without_changes_between(list(map(with_naming_sign, given)), claim)
         given += [f"{name} = len(Y)" for name in sorted(self.labels.counts) if name.isidentifier()]
         others = ((text, self.stated.taken_from(text)) for text in given)
@@ -163,11 +149,7 @@ class Texts:
                 )
 
     def with_labels(self, text: str) -> str:
-        text = with_layer_letter(without_macros(text), self.layer)
-        text = UNIT_AT_LABEL.sub(" y", text) if self.has_unit_at_label else text
-        text = with_layers_of_x(text) if self.has_layers_of_x else text
-        text = with_primes_named(with_numbers_as_layers(text, self.numbered), self.primed)
-        text, densities = with_densities_named(text)
+        text, densities = with_densities_named(self.respelling.of(text))
         self.stated.definitions += densities
         is_first = not self.labels.counts
         text = self.labels.as_one_hot(text if self.columns else without_dictionaries(text))

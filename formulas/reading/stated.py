@@ -65,7 +65,9 @@ class Stated:
                 raise FormulaError("Two layouts are stated. Remove one.")
             self.layout = layout[1].lower()
             return True
-        if not self.case and (case := re.fullmatch(r"([i-l]) ?(?:≠|!=|\\neq?) ?([i-l])", clause)):
+        if not self.case and (
+            case := re.fullmatch(r"([ci-lt]) ?(?:≠|!=|\\neq?) ?([ci-lt])", clause)
+        ):
             self.case = case[1], "≠", case[2]
             return True
         sizes = {size for shape in self.shapes for size in shape.sizes}

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from gradproof.formulas.reading.algebra.notation import unsigned
-from gradproof.formulas.reading.conventions import RATES, dialect_of
+from gradproof.formulas.reading.conventions import RATES, dialect_of, is_data
 from gradproof.formulas.reading.cost_mentions import NEW_NAME, OPTIMAL_NAME, Mentions, flat_names
 from gradproof.formulas.reading.definitions import Definition, definition, head_of, substituted
 from gradproof.formulas.reading.records import Kind
@@ -142,6 +142,9 @@ class Classifier(Mentions):
             subject = self.labelled_parameter(head)
             if subject and subject.flat_name not in flat_names(values):
                 return [Statement("solution", subject, value) for value in values]
+            is_estimate = OPTIMAL_NAME.fullmatch(head.text) and not is_data(head.text[0])
+            if len(self.wrt) == 1 and is_estimate and head.text.startswith(("beta", "theta", "w")):
+                return [Statement("solution", self.wrt[0], value) for value in values]
             names = (each for value in values for each in value.walk() if each.kind == "name")
             has_rate = any(each.text in RATES and not self.is_known(each) for each in names)
             if len(self.wrt) == 1 and _MAY_BE_GRADIENT.fullmatch(head.text) and not has_rate:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from operator import is_
 
 from gradproof.formulas.reading import limits
 from gradproof.formulas.reading.errors import FormulaError, Place
@@ -23,7 +24,7 @@ _COPIES = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Node:
     """One operation. Once grouped, the kinds are:
 
@@ -43,9 +44,12 @@ class Node:
     size: int = field(init=False, compare=False, repr=False)
 
     def __post_init__(self) -> None:
+        depth = size = 0
+        for arg in self.args:
+            depth, size = arg.depth if arg.depth > depth else depth, size + arg.size
         copies = _COPIES.get(self.text, 1) if self.kind == "call" else 1
-        object.__setattr__(self, "depth", 1 + max((arg.depth for arg in self.args), default=0))
-        object.__setattr__(self, "size", 1 + copies * sum(arg.size for arg in self.args))
+        object.__setattr__(self, "depth", 1 + depth)
+        object.__setattr__(self, "size", 1 + copies * size)
         if self.depth > limits.DEPTH:
             raise self.error(f"Operations may be nested {limits.DEPTH} deep. Simplify this one.")
         if self.size > limits.SIZE:
@@ -62,7 +66,8 @@ class Node:
         return Node(kind, text, args, self.place)
 
     def having(self, *args: "Node") -> "Node":
-        return Node(self.kind, self.text, args, self.place)
+        is_same = len(args) == len(self.args) and all(map(is_, args, self.args))
+        return self if is_same else Node(self.kind, self.text, args, self.place)
 
     def map(self, change: Callable[["Node"], "Node"]) -> "Node":
         return self.having(*map(change, self.args)) if self.args else self
@@ -73,7 +78,7 @@ class Node:
         while pending:
             node = pending.pop()
             yield node
-            pending.extend(reversed(node.args))
+            pending += node.args[::-1]
 
     def is_number(self, value: int) -> bool:
         return self.kind == "number" and self.text == str(value)
@@ -85,6 +90,8 @@ class Node:
     @property
     def flat_name(self) -> str:
         """The name with its digits: `a1` for a₁, `beta1_hat` for β̂₁, `x2` for x₂⁽ⁱ⁾."""
+        if not self.args:
+            return self.text
         return with_digits(self.text, *(arg.text for arg in self.args if arg.kind == "number"))
 
     @property

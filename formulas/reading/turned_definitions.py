@@ -11,6 +11,7 @@ from gradproof.formulas.reading.tree import Node, free_indices
 
 def with_names_first(statements: Sequence[Node], cost: Sequence[Node] = ()) -> list[Node]:
     """Each definition with a name on its left: Σxᵢ/n = x̄, log μ = …, relu(z) = …, σ(wᵀx) = …"""
+    statements = _in_sequence(list(map(_with_mask, statements)), cost)
     heads = (head_of(each.args[0]) for each in statements if each.kind == "relation")
     defined = Counter(head.flat_name for head in heads if head and not head.letters)
     heads = (head_of(each.args[0]) for each in statements if each.kind == "relation")
@@ -26,6 +27,43 @@ def with_names_first(statements: Sequence[Node], cost: Sequence[Node] = ()) -> l
         for each in statements
         if not (_lists_entries(each, lines) or _is_usual_softmax(each))
     ]
+
+
+def _with_mask(statement: Node) -> Node:
+    """Code defines f(z) = z > 0 and mask = z > 0 as 1 or 0, where σ² = v > 0 states a sign."""
+    if statement.kind != "relation" or statement.text not in ("= >", "= >=", "= <", "= <="):
+        return statement
+    left, *sides = statement.args
+    is_named = re.search("mask|deriv|grad|prime|active", left.text)
+    if not is_named and not (left.kind == "apply" and left.args[1:] == (sides[0],)):
+        return statement
+    test = sides[0].make("relation", *sides, text=statement.text[2:])
+    return statement.make("relation", left, test, text="=")
+
+
+def _in_sequence(statements: Sequence[Node], cost: Sequence[Node]) -> list[Node]:
+    """After g = f(x), the line g = g·s means the earlier g, as it does in code."""
+    result: list[Node] = []
+    for statement in statements:
+        name = statement.args[0] if statement.text == "=" and statement.args else statement
+        earlier = [n for n, each in enumerate(result) if each.text == "=" and each.args[0] == name]
+        is_again = name.kind == "name" and not name.letters and len(earlier) == 1
+        if is_again and name in statement.args[-1].walk():
+            # The cost's own values keep one meaning each, since a claim may differentiate by them.
+            if name.text in _needed_by(cost, statements):
+                raise name.error(f"{name.flat_name} is given two values. Give each its own name.")
+            old = result.pop(earlier[0]).args[-1]
+            result[earlier[0] :] = (_with_part_named(e, name, old) for e in result[earlier[0] :])
+            statement = statement.having(name, _with_part_named(statement.args[-1], name, old))
+        result.append(statement)
+    return result
+
+
+def _needed_by(cost: Sequence[Node], statements: Sequence[Node]) -> set[str]:
+    names = _names(*cost)
+    for _ in statements:
+        names |= _names(*(each for each in statements if each.args and each.args[0].text in names))
+    return names
 
 
 def names_a_formula(side: Node) -> bool:

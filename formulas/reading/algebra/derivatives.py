@@ -1,6 +1,6 @@
 """Derivatives, by a parameter or by a name that a definition introduced."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from itertools import pairwise
@@ -14,7 +14,7 @@ from gradproof.formulas.indices import substitute
 from gradproof.formulas.reading import limits
 from gradproof.formulas.reading.algebra.context import Context
 from gradproof.formulas.reading.algebra.dimensions import ONE, Dimension
-from gradproof.formulas.reading.algebra.notation import inverse_power
+from gradproof.formulas.reading.algebra.notation import inverse_power, names_in
 from gradproof.formulas.reading.algebra.numbers import meaning
 from gradproof.formulas.reading.algebra.tensors import (
     Frame,
@@ -34,6 +34,8 @@ def derivative(context: Context, node: Node, most_axes: int = 2) -> Tensor:
     """Left for the prover to carry out. The body's axes come before the variables'."""
     if len(node.args) == 2 and node.args[1].kind == "named":
         return _by_definition(context, node, most_axes)
+    if len(node.args) == 2 and node.args[1].kind in ("add", "product", "call"):
+        return _by_definition(context, _with_variable_named(context, node), most_axes)
     if len(node.args) > 2 and any(map(is_square, node.args[1:])):
         return derivative(context, node.having(node.having(*node.args[:-1]), node.args[-1]))
     if len(node.args) == 2 and is_square(node.args[1]):
@@ -157,6 +159,34 @@ def at_shifted_point(context: Context, node: Node) -> Tensor:
         return substitute(expr, {variable.entry(frame, indices): value})
 
     return Tensor(slope.axes, entry, slope.free)
+
+
+def _with_variable_named(context: Context, node: Node) -> Node:
+    """∂E/∂(Wx + b) is the derivative by a name for Wx + b, put wherever that is written."""
+    body, part = node.args
+    variable = part.make("named", part.make("name", text="#part"), part)
+
+    def marked(each: Node) -> Node:
+        if each.kind == "cost" and context.cost:
+            return marked(context.cost[0])
+        if each.kind == "named":
+            return each.having(each.args[0], marked(each.args[1]))
+        return variable if each == part else each.map(marked)
+
+    inside = marked(body)
+    rest = {name.flat_name for name in _names_outside(inside, variable)}
+    own = {name.flat_name for name in names_in(part)}
+    if not any(each is variable for each in inside.walk()) or own <= rest:
+        raise part.error("Give this a name with where, and write the cost with that name.")
+    return node.having(inside, variable)
+
+
+def _names_outside(node: Node, part: Node) -> Iterator[Node]:
+    if node.kind == "name":
+        yield node
+    elif node is not part:
+        for each in node.args[node.kind == "named" :]:
+            yield from _names_outside(each, part)
 
 
 def _by_definition(context: Context, node: Node, most_axes: int) -> Tensor:

@@ -24,6 +24,7 @@ from gradproof.formulas.reading.conventions import (
     COUNTS,
     PENALTIES,
     RATES,
+    ROW_INDICES,
     is_data,
     is_input,
     is_target,
@@ -206,7 +207,7 @@ def spelling_in(spelled: Collection[str], name: str) -> str:
     return (
         other
         if name not in spelled
-        and (is_target(name) or name in ("a", "A", "s", "S"))
+        and (is_target(name) or name in ("a", "A", "s", "S", "T"))
         and other in spelled
         else name
     )
@@ -368,4 +369,8 @@ def letters_inside_model(cost: Node) -> set[str]:
 
 
 def _has_data(node: Node) -> bool:
-    return any(e.kind == "index" or (e.kind == "name" and is_data(e.text)) for e in node.walk())
+    """Data that is added up, as in n − Σxᵢ, is no longer that of one row."""
+    if node.kind == "sum":
+        return bool(free_indices(node) & {*ROW_INDICES}) and len(node.args) > 1
+    is_own = node.kind == "index" or (node.kind == "name" and is_data(node.text))
+    return is_own or any(map(_has_data, node.args))

@@ -144,6 +144,10 @@ def _special(node: Node, indices: Indices, shapes: Shapes) -> Tensor | None:
     if name == "pi" and not node.args:
         return constant(sympy.pi)
     is_delta = name in ("delta", "I") and len(node.args) == 2 and node.flat_name not in shapes.known
+    if name == "e" and name not in shapes.used and len(node.args) == 1:
+        # The unit vector eⱼ is a row of the identity.
+        is_delta = node.args[0].text in shapes.units
+        shapes.notes += ["e with an index is a unit vector"] * is_delta
     if not (is_delta or shapes.notation.is_identity(node)):
         return None
     stated = () if is_delta else shapes.of(name) or shapes.stated.get(name, ())
@@ -265,6 +269,10 @@ def picked(
             rest = [*scripts[:slot], *scripts[slot + 1 :]]
             is_whole = all(each.text == ":" for each in rest)
             return widened(value if is_whole else picked(value, rest, indices, shapes, node), slot)
+    digits = scripts[0].text if len(scripts) == 1 else ""
+    if value.rank == 2 and ONE not in value.axes and re.fullmatch("[1-9]{2}", digits):
+        # W₁₂ is in row 1 and column 2.
+        scripts = [scripts[0].make("number", text=digit) for digit in digits]
     if len(scripts) > value.rank:
         raise node.error("This has more indices than it has elsewhere. Use it the same way.")
     slots = _slots(value.axes, scripts, indices, shapes, in_any_order=in_any_order)
@@ -321,7 +329,8 @@ def _slots(
     slots: dict[int, Node] = {}
     for script in sorted(scripts, key=lambda each: each.kind != "index"):
         own = indices[script.text] if script.kind == "index" else None
-        is_row = own == shapes.rows or (script.text == "i" and own is not None and not own.is_fixed)
+        may_merge = own is not None and not (own.is_fixed and shapes.rows.is_fixed)
+        is_row = own == shapes.rows or (script.text == "i" and may_merge)
 
         def misfit(
             slot: int, own: Dimension | None = own, is_row: bool = is_row

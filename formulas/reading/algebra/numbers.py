@@ -78,6 +78,8 @@ class _Growth:
 
     def exponent(self, written: Expr, *, has_numbers: bool, logs: bool = False) -> float:
         """The largest number that multiplies a term of the exponent, and at least 1."""
+        if written.is_Integer and abs(written.p) <= min(limits.EXPONENT, _ROOT_NUMERATOR):
+            return max(1.0, abs(written.p))
         largest = 1.0
         value = written if written.is_Rational else meaning(written, self.node)
         for term in sympy.Add.make_args(value):

@@ -23,6 +23,7 @@ from gradproof.formulas.reading.algebra.notation import (
 )
 from gradproof.formulas.reading.algebra.product_ranks import ProductRanks
 from gradproof.formulas.reading.conventions import (
+    BIAS,
     ROW_INDICES,
     is_capital,
     is_data,
@@ -154,6 +155,8 @@ class Ranks(ProductRanks):
         is_goal = is_end and not (self.has_target or is_pair or flat in self.parameters)
         if is_goal and not name.args and any(unsigned(t).kind == "product" for t in terms):
             self.targets.add(flat)
+        if axes in ("r1", "1r") and BIAS.fullmatch(name.text):
+            return ""
         if axes[0] == "1":
             return axes
         if self.is_given(flat):

@@ -65,6 +65,8 @@ class Shapes:
     symmetric: set[str] = field(default_factory=set)
     targets: set[str] = field(default_factory=set)
     """Data that is not called y."""
+    units: set[str] = field(default_factory=set)
+    """The indices with which an e that has no definition is a unit vector, and no residual."""
     rows_from_zero: bool = False
     mixes_directions: bool = False
     """The cost pairs the entries of a row with those of a column, so one of them is turned."""
@@ -251,6 +253,9 @@ class Shapes:
             spellings = (node.flat_name, node.text, *[node.text.swapcase()] * is_data(node.text))
             name = next((each for each in spellings if self.of(each)), "")
             shape = self.of(name)
+            if name != node.flat_name and len(node.args) == len(shape) and not is_data(name):
+                # The j of v₁ⱼ is the second index of v.
+                slot = node.args.index(node.letters[slot])
             if self.is_table(name):
                 tables.append((node, slot, shape))
             elif len(shape) > slot and shape[slot] != ONE:

@@ -24,10 +24,15 @@ def without_idle_braces(tokens: list[Token]) -> list[Token]:
         elif token[:2] == ("CLOSE", "{") and len(opened) > 1:
             start, is_argument, inside = opened.pop()
             is_operator = [each.kind for each in inside] == ["OPERATOR"]
-            if (is_operator and start and tokens[start - 1].text == "bold") or (
-                not is_argument and _is_idle(inside, tokens[number + 1 : number + 2])
+            is_bold = start > 0 and tokens[start - 1][:2] == ("ACCENT", "bold")
+            # A whole equation is set in bold for emphasis, which makes none of its names a vector.
+            is_stressed = is_bold and any(each[:2] == ("RELATION", "=") for each in inside)
+            if (
+                is_stressed
+                or (is_operator and is_bold)
+                or (not is_argument and _is_idle(inside, tokens[number + 1 : number + 2]))
             ):
-                idle |= {start, number}
+                idle |= {start - is_stressed, start, number}
                 opened[-1][2].extend(inside)
             else:
                 opened[-1][2].append(token.then("{"))

@@ -34,9 +34,8 @@ def paired(tokens: list[Token]) -> list[Token]:
             closes = inside and inside.text == sign
             closes = closes and (result[-1].kind in _ENDS_OPERAND or result[-1].is_sigma)
             token = token._replace(kind="CLOSE" if closes else "OPEN", text=sign)
-        if token[:2] == ("WORD", "F") and not token.spaced and _ends_in_norm(result):
-            reason = "This F may be a subscript or a factor. Write _F for the norm, or * F."
-            raise FormulaError(reason, token.place)
+        if token.kind in ("WORD", "NUMBER"):
+            _check_no_lost_script(result, token, tokens[position : position + 1])
         if token[:2] == ("OPEN", "(") and _ends_in_braced_argument(result):
             result[-3:] = [result[-2]]
         if token.nesting > 0:
@@ -69,10 +68,18 @@ def paired(tokens: list[Token]) -> list[Token]:
     return _with_ranges(_joined_lines(result))
 
 
-def _ends_in_norm(tokens: list[Token]) -> bool:
-    """A norm with no subscript, or its square. Copying turns the subscript F into a letter."""
-    last = "".join(each.text for each in tokens[-5:] if each[:2] != ("OPEN", "‖"))
-    return last.endswith(("‖", "‖^2", "‖^{2{")) and tokens[-1].kind != "OPEN"
+def _check_no_lost_script(before: list[Token], token: Token, after: list[Token]) -> None:
+    """Copying turns the subscript and the exponent of a norm into what look like factors."""
+    if not re.fullmatch("F2?|[12]{1,2}", token.text) or not before or before[-1].kind == "OPEN":
+        return
+    last = "".join(each.text for each in before[-5:] if each[:2] != ("OPEN", "‖"))
+    is_function = token.spaced and any(e.kind == "UNDER" or e.text == "(" for e in after)
+    if token.kind == "NUMBER" and last.endswith("‖"):
+        reason = f"This {token.text} may be a subscript, an exponent or a factor. Write _, ^ or *."
+        raise FormulaError(reason, token.place)
+    if token.kind == "WORD" and last.endswith(("‖", "‖^2", "‖^{2{")) and not is_function:
+        reason = "This F may be a subscript or a factor. Write _F for the norm, or * F."
+        raise FormulaError(reason, token.place)
 
 
 def _ends_in_braced_argument(tokens: list[Token]) -> bool:

@@ -228,6 +228,9 @@ class Grouper(PieceReader):
         else:
             argument, rest = self.operand(rest)
             arguments = (argument,)
+        if below and below.is_bare_name and name == "max" and len(arguments) == 1:
+            index = below.make("index", text=below.text)
+            arguments, below = (below.make("over", arguments[0], index),), None
         if below and name != "log":
             raise below.error(f"{name} takes no subscript.")
         if below and below.text != "e":

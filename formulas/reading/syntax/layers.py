@@ -8,9 +8,9 @@ from gradproof.formulas.reading.syntax.tokens import Token
 
 _WORDS = "in|input|hid|hidden|out|output|[ho]|[hxyoi][hxyo]"
 _LAYER = re.compile(
-    r"(?P<brace>\{)?(?:(?P<open>[(\[])(?P<enclosed>\d{1,3}|(?:[Ll]|(?<=\[)[kn]|(?<=[(\[])[KN])(?:[+-]\d)?)[)\]]"
+    r"(?P<brace>\{)?(?:(?P<open>[(\[])(?P<enclosed>\d{1,3}|(?:[Ll]|(?<=\[)[knt]|(?<=[(\[])[KN])(?:[+-]\d)?)[)\]]"
     rf"|\((?P<word>{_WORDS})\)|(?P<bare>[Ll](?:[+-]\d)?|{_WORDS}))"
-    r"(?(brace)(?P<row>\(i\))?(?:\^?\{?(?P<transpose>[T⊤'])\}??)?\})"
+    r"(?(brace)(?P<row>\(i\))?(?:\^?\{?(?P<transpose>[T⊤'])\}??|(?<=[)\]])\^?(?P<power>2))?\})"
 )
 _OF_LAYERS = {"w", "W", "b", "z", "Z", "a", "A", "h", "delta", "Theta", "dW", "db", "dz", "dZ"}
 _OF_LAYERS |= {"B", "H", "Delta", "da", "dA", "u", "net"}
@@ -24,6 +24,7 @@ _NUMBER_ABOVE = re.compile(
     r"(?P<turned> ?\^?(?P<brace>\{)?(?:T|\\top|\\intercal|\\prime|'|\\\w+(?:\{T\}| T))"
     r"(?(brace)\}))?\}))?"
 )
+_MATRIX_OF_WEIGHTS = re.compile(r"W|w(?:\^\{?\w\}?)?_\{\w,? ?\w\}")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _OF_FUNCTION = re.compile(r"[^=()]{1,20}\([a-z]\) ?:?=")
 _LAYER_OF_X = re.compile(
@@ -105,11 +106,13 @@ def with_layers(tokens: list[Token]) -> list[Token]:
         label = layer["enclosed"] or layer["word"] or layer["bare"]
         # In g′⁽¹⁾, the layer belongs to the name.
         primes = [result.pop()] if result[-1].kind == "PRIME" else []
-        result += [
+        # The layer comes first, so that a₁⁽²⁾ is a⁽²⁾₁ and not a⁽¹⁾₂.
+        start = _start_of_subscript(result)
+        result[start:start] = [
             token.then("UNDER", "_"),
             token.then("NUMBER" if label.isdigit() else "QUOTED", label),
-            *primes,
         ]
+        result += primes
         if layer["row"]:
             result += [token.then("UNDER", "_"), token.then("NAME", "i")]
         if (
@@ -119,6 +122,8 @@ def with_layers(tokens: list[Token]) -> list[Token]:
             result.append(token.then("PRIME", "'"))
         elif layer["transpose"]:
             result += [token, token.then("NAME", "⊤")]
+        elif layer["power"]:
+            result += [token, token.then("NUMBER", layer["power"])]
     return result
 
 
@@ -130,6 +135,17 @@ def _script(tokens: list[Token]) -> list[Token]:
         if depth <= 0:
             return tokens[:length]
     return []
+
+
+def _start_of_subscript(before: list[Token]) -> int:
+    """Where the numbered subscript starts that the tokens end with, or else their end."""
+    depth = 0
+    for number in range(len(before) - 1, max(len(before) - 1 - _LONGEST, 0), -1):
+        depth -= before[number].nesting
+        if not depth:
+            is_numbered = any(each.kind == "NUMBER" for each in before[number:])
+            return number - 1 if is_numbered and before[number - 1].kind == "UNDER" else len(before)
+    return len(before)
 
 
 def _stem(before: list[Token]) -> str:
@@ -161,7 +177,8 @@ def _is_layer(layer: re.Match[str], stem: str, text: str) -> bool:
         return False
     if not layer["enclosed"]:
         # The aʰ of a cost with no layers is a power.
-        is_power = layer["bare"] and len(label) < 3 and label[0] not in "Ll" and "W" not in text
+        is_power = layer["bare"] and len(label) < 3 and label[0] not in "Ll"
+        is_power = is_power and not _MATRIX_OF_WEIGHTS.search(text)
         return stem in _OF_LAYERS and not (
             is_power and stem in ("a", "b", "w", "h", "A", "B", "H", "u")
         )

@@ -10,7 +10,7 @@ _LONGEST_WORD = 24
 _ENDS_A_NAME = ("UNDER", "POWER", "PLUS", "MINUS", "RELATION")
 _DIFFERENTIAL = re.compile(r"d(\d?)([A-Za-z]\d*(?=d[A-Za-z]\d*$)|\w*)")
 # Dₓf and Df(x), at the start of an equation that has no other D.
-_EULER = re.compile(r"D(?=[^D]*=[^D]*$)(?:([fJL])\(|_(?:\w|\{\w\}) ?[(\w])")
+_EULER = re.compile(r"D(?=[^D]*=[^D]*$)(?:([fJL])\(|_(?:\w|\{\\?\w+\}|\\[a-z]+) ?[(\[\\\w])")
 
 
 def with_differentials(tokens: list[Token]) -> list[Token]:

@@ -45,6 +45,9 @@ _SYMBOL = re.compile(
         if not symbol[-1].isascii() or not symbol[-1].isalpha()
     )
 )
+# Half of LaTeX's tokens are these signs, which no other rule takes.
+_PLAIN = re.compile(r"[)}]|\+(?!=)|_(?!\{?\+)|\{(?![a-z][ +\-|\\])")
+_PLAIN_COMMAND = re.compile(r"\\(?:frac|sum|partial|left|right|hat|theta|mathbf)(?![A-Za-z])")
 _ONE_INDEX = r"\s*(?:-?\d+|[A-Za-wz](?:\s*[+-]\s*1)?|\d*:-?\d*|None|np\.newaxis)\s*"
 _INDICES = re.compile(rf"\[{_ONE_INDEX}(?:,{_ONE_INDEX})?\]")
 _CODE_INDICES = re.compile(
@@ -72,6 +75,7 @@ _DAGGER = re.compile(r"\^?†|\^(?:\+(?![0-9])|\\dagger|\{\\dagger\})")
 _PRIME_OF_FUNCTION = re.compile(
     rf"(?:\^\s*(?:\{{\s*(?:\\prime|')\s*\}}|\\prime)|\\prime|´)(?=[\s{BLANK}]*(?:\(|\^\{{[(\[]))"
 )
+_RAISED_PRIME = re.compile(r"\^(?:\{ ?' ?\}|')")
 _CALL = re.compile(rf"'?[\s{BLANK}]*[(\[]")
 _LONG_CALL = re.compile(r"[a-z]+(?:_[a-z]+)+(?=\()")
 _LABELLED = re.compile(r"_[A-Za-z]")
@@ -79,7 +83,7 @@ _TAKES_SUBSCRIPT = re.compile(
     r"(?:(?:sum|Sum|SUM|Sigma)_[a-w]|log_e|(?:partial|nabla)_[a-z]+)(?![a-z])"
 )
 _LINE_BREAK, _ARROW, _DOT_PRODUCT = map(re.compile, ("\n", "→", r"\.(?=[ (])"))
-_THEN_COST = re.compile("[a-zW][CEJLf]")
+_THEN_COST = re.compile("[a-zABWX][CEJLf]")
 _ONE_CHARACTER = re.compile("[A-Za-z0-9]")
 
 
@@ -111,7 +115,11 @@ class _Scanner(CommandScanner):
         """Read one token."""
         last = self.last()
         follows = not self.spaced and last in ("WORD", "NAME", "QUOTED", "CLOSE", "DOT")
-        if self.take(_BEFORE_EQUATION):
+        if last != "SUM" and not self.columns and (match := self.take(_PLAIN)):
+            self.emit(*SYMBOLS[match[0]])
+        elif self.peek(_PLAIN_COMMAND):
+            self.command()
+        elif self.take(_BEFORE_EQUATION):
             self.emit("LINE")
         elif self.peek(_LEFT_DIVISION) and self.is_left_division():
             self.take(_LEFT_DIVISION)
@@ -167,7 +175,7 @@ class _Scanner(CommandScanner):
             self.emit("TIMES", "·")
         elif self.last(3) == "UNDER" and self.take(_FROM_UNIT):
             self.emit("COMMA", ",")
-        elif self.take(_PRIME_OF_FUNCTION):
+        elif self.take(_PRIME_OF_FUNCTION) or self.take(_RAISED_PRIME):
             self.emit("PRIME", "'")
         elif self.peek(COMMAND):
             self.command()
@@ -233,7 +241,7 @@ class _Scanner(CommandScanner):
         labelled = self.peek(_LABELLED) and not _TAKES_SUBSCRIPT.match(self.text, match.start())
         called = self.peek(_CALL) or self.peek(_PRIME_OF_FUNCTION)
         word = in_usual_case(word) if called else word
-        if self.in_subscript() and rest.startswith("}") and word in SYMBOLS:
+        if self.in_subscript() and rest.startswith("}") and (word in SYMBOLS or word == "ln"):
             self.emit("NAME" if self.columns else "WORD", word)
         elif word == "prod" and rest.startswith("_"):
             self.emit("SUM", "∏")

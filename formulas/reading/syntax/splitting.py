@@ -12,7 +12,7 @@ from gradproof.formulas.reading.syntax.tokens import Token, check_length
 from gradproof.formulas.reading.syntax.words import STEM, Vocabulary, change_at, with_sigma_named
 
 _LONG_GREEK = frozenset(name for name in GREEK if len(name) > 3)
-_KEYWORDS = frozenset({"axis", "dim", "keepdims", "keepdim", "ord", "True", "xs", "ys"})
+KEYWORDS = frozenset({"axis", "dim", "keepdims", "keepdim", "ord", "True", "xs", "ys"})
 _LONGEST_PRODUCT = 24
 _ROW_AND_SIZE = ("ip", "id", "in")
 _ACCENTED = re.compile(r"([A-Za-z]|theta|beta)(\d*)(hat|bar|pred|mean|new|old)(i?)")
@@ -115,7 +115,8 @@ def _with_transposes(tokens: list[Token]) -> list[Token]:
 
 def _is_label(previous: Token, theta: Token, vocabulary: Vocabulary) -> bool:
     """hθ(x) is h_θ(x), with its subscript lost in copying."""
-    return previous.kind == "NAME" and previous.text in vocabulary.functions and not theta.spaced
+    is_function = previous.kind == "NAME" and previous.text in vocabulary.functions - {"theta"}
+    return is_function and not theta.spaced
 
 
 def _takes_digits(previous: Token, number: Token, before: list[Token]) -> bool:
@@ -157,7 +158,7 @@ class _Splitter:
         ):
             return [word.then("NAME", f"S_{text[1:]}")]
         indexed = text[1:] == "i" and text[0] in self.known
-        if not indexed and text in GREEK | _KEYWORDS | PENALTIES | RATES:
+        if not indexed and text in GREEK | KEYWORDS | PENALTIES | RATES:
             return _name(word, text)
         return self.pieces(word, text) or _name(word, text)
 
@@ -280,6 +281,10 @@ class _Splitter:
                 pieces = self.pieces(word, rest)
                 if pieces and self.segmentation(rest, 0):
                     return [*_subscript(word, *index)[1:], *pieces]
+                # No name has the same index twice, so xⱼwⱼ is a product even if w is new.
+                script = "".join(each.text for each in following[1:4]).lstrip("{")
+                if len(rest) == 1 and script.startswith(index) and following[0].kind == "UNDER":
+                    return [*_subscript(word, *index)[1:], word.then("NAME", rest)]
         if self.ends_in_factor(word, stem, following):
             return [word.then("NAME", letter) for letter in word.text]
         return whole

@@ -71,8 +71,8 @@ class Cursor(ABC):
 
     def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         """Match the pattern here, and move past it."""
-        match = self.peek(pattern)
-        self.at = match.end() if match else self.at
+        if match := pattern.match(self.text, self.at):
+            self.at = match.end()
         return match
 
     def read(self, text: str, offset: int) -> None:

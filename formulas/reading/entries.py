@@ -1,0 +1,74 @@
+"""Numbered entries of the arrays that a problem has whole: the a₁⁽²⁾ of a⁽²⁾, or the w₁₂ of W."""
+
+from collections.abc import Collection, Iterator, Sequence
+
+from gradproof.formulas.reading.conventions import is_data
+from gradproof.formulas.reading.definitions import head_of
+from gradproof.formulas.reading.tree import Node
+
+
+def with_entries(node: Node, arrays: Collection[str], known: Collection[str]) -> Node:
+    """Each numbered name that is not `known`, as an entry of one of the `arrays`."""
+    if node.kind != "name":
+        return node.map(lambda arg: with_entries(arg, arrays, known))
+    if node.letters or node.flat_name in known or len(node.args) < 2:
+        return node
+    layer, *digits = node.args
+    whole = node.text + layer.text
+    found = [each for each in (whole, whole[0].swapcase() + whole[1:]) if each in arrays]
+    return node.make("name", *digits, text=found[0]) if found else node
+
+
+def with_classes_summed(statements: Sequence[Node]) -> list[Node]:
+    """Beside p = softmax(z), y₁ log p₁ + y₂ log p₂ has a term for each class. The cost is first."""
+    cost, *others = statements
+    heads = {
+        head.flat_name: each
+        for each in others
+        if each.kind == "relation" and (head := head_of(each.args[0]))
+    }
+    outputs = {name for name, each in heads.items() if each.args[-1].text == "softmax"}
+
+    def whole(node: Node, number: str) -> Node:
+        if node.kind != "name":
+            node = node.map(lambda arg: whole(arg, number))
+            return node.make("product", *node.args, text="⊙") if node.kind == "product" else node
+        if node.flat_name in heads or [each.text for each in node.args[-1:]] != [number]:
+            return node
+        name = node.having(*node.args[:-1])
+        other = name.make("name", *name.args, text=name.text[0].swapcase() + name.text[1:])
+        return other if name.flat_name not in heads and other.flat_name in heads else name
+
+    def summed(node: Node) -> Node:
+        if node.kind == "add" and any(each.args for each in node.walk() if each.kind == "name"):
+            first, *rest = (whole(term, str(n)) for n, term in enumerate(node.args, start=1))
+            names = {each.flat_name for each in first.walk() if each.kind == "name"}
+            is_series = all(term == first for term in rest) and len({*node.args}) > 1
+            if (
+                is_series
+                and names & outputs
+                and all(is_data(n) or n == "t" for n in names - outputs)
+            ):
+                return node.make("call", first, text="np.sum")
+        return node.map(summed)
+
+    return [summed(cost), *others] if outputs else list(statements)
+
+
+def by_entry(matrix: Node, value: Node, names: Collection[str]) -> Iterator[tuple[Node, Node]]:
+    """Each entry of a matrix that the cost has only as A₁₁, A₁₂, …, with its part of `value`."""
+    rows = [row.args if row.kind == "list" else () for row in value.args if value.kind == "list"]
+    own = {name for name in names if name.rstrip("0123456789_") == matrix.text}
+    for between in ("", "_"):
+        cells = [
+            (
+                matrix.having(
+                    *(matrix.make("number", text=n) for n in f"{r}{between}{c}".split("_"))
+                ),
+                cell,
+            )
+            for r, row in enumerate(rows, start=1)
+            for c, cell in enumerate(row, start=1)
+        ]
+        if matrix.is_bare_name and own and own == {name.flat_name for name, _ in cells}:
+            yield from cells
