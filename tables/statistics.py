@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -49,6 +50,7 @@ NAMES_SUM, NAMES_ANY = _MENTION.format(_WORDS["sum"]), _MENTION.format("|".join(
 _MOST_KEPT_CELLS = 2_000_000
 
 
+@lru_cache(maxsize=1024)
 def statistics_named(label: str) -> list[str]:
     word = "" if is_missing(label) else label.lower()  # N/A is no count.
     if percentile := re.fullmatch(_PERCENTILE, word):
@@ -80,11 +82,12 @@ class Group:
         runs = (self.runs + other.runs) * bool(sums[0].sum() <= _MOST_KEPT_CELLS)
         return Group(sums, np.fmin(self.low, other.low), np.fmax(self.high, other.high), runs)
 
-    def value_of(self, statistic: str) -> Floats:
-        """A row for each way in which programs work the statistic out. NaN if it is not known."""
+    @cached_property
+    def _statistics(self) -> dict[str, Floats]:
+        """Those that sums and extremes give, with a row for each way to work one out."""
         count, total, squares = self.sums
         sd = np.sqrt(abs(squares - total**2 / count) / [count - 1, count])
-        found = {
+        return {
             "sum": total,
             "mean": total / count,
             "sd": sd,
@@ -95,17 +98,16 @@ class Group:
             "max": self.high,
             "range": self.high - self.low,
             "count": count,
-        }.get(statistic)
-        if found is None and self.runs and count.any():
-            found = _of_cells(statistic, np.where(count[:, None] > 0, np.hstack(self.runs), 0))
-        return np.array(found, float, ndmin=2)
+        }
 
     def has(self, statistic: str, values: Floats, likely: bool = False) -> bool:
         """Whether most of a row's values are that statistic. A small extreme must be `likely`."""
-        (count, total, _), rounding, sd = self.sums, _rounding(values), self.value_of("sd")
+        (count, total, _), rounding, sd = self.sums, _rounding(values), self._statistics["sd"]
+        if (expected := self._statistics.get(statistic)) is None and self.runs and count.any():
+            expected = _of_cells(statistic, np.where(count[:, None] > 0, np.hstack(self.runs), 0))
         # The cells above were rounded too, after the spreadsheet had worked with them.
         scale: Any = {"sum": np.abs(values), "count": 0, "r2": 1}.get(statistic, 10 * sd[1])
-        agrees = (abs(values - self.value_of(statistic)) <= rounding + scale / 1e3).any(0)
+        agrees = (abs(values - np.array(expected, float, ndmin=2)) <= rounding + scale / 1e3).any(0)
         agrees &= count > (statistic != "sum" if statistic in _WORDS else 3)
         trivial = range(0 if likely else 11) if statistic in ("min", "max") else [statistic == "r2"]
         if not (agrees & ~np.isin(values, trivial)).any():
@@ -122,7 +124,7 @@ class Group:
         """Whether a row with no label holds these rows' sums, means or SDs by more than chance."""
         (count, total, _), span, rounding = self.sums, self.high - self.low, _rounding(values)
         varies = np.isfinite(values) & (span > 0)
-        errors = abs(values - np.vstack([total / count, self.value_of("sd")]))
+        errors = abs(values - np.vstack([total / count, self._statistics["sd"]]))
         is_moment = (errors <= rounding + likely * span / 1e3)[:, varies].all(axis=1).any()
         if is_moment and (values % 1 > 0).any() and varies.sum() > 1:
             # Where the columns lie on one line, a row at the mean of one is at the mean of all.
