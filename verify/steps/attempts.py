@@ -1,5 +1,6 @@
 """Judge one side of a chain: against its left side, and failing that against what can be read."""
 
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -10,6 +11,7 @@ from gradproof.errors import InputError
 from gradproof.formulas.domain import switches
 from gradproof.verify.steps.classifying import outline_of
 from gradproof.verify.steps.doubts import has_softmax
+from gradproof.verify.steps.equations import without_layout
 from gradproof.verify.steps.examining import Judgement
 from gradproof.verify.steps.in_force import Claim
 from gradproof.verify.steps.judging import Judge
@@ -18,6 +20,8 @@ from gradproof.verify.steps.one_dimension import OneDimension
 from gradproof.verify.steps.refutation import SLIPS
 from gradproof.verify.steps.restating import restatements
 from gradproof.verify.verdict import Mistake, Status
+
+_IN_NUMBERS = re.compile(r"(?=.*\d\.\d)[\W\d]*")
 
 
 class Attempts:
@@ -33,6 +37,8 @@ class Attempts:
 
         Raises InputError if it cannot be read.
         """
+        if self.judge.is_notes and _IN_NUMBERS.fullmatch(without_layout(claim.right)):
+            return self.judge.in_numbers(claim), claim
         found, failure = None, InputError("")
         for each in chain([claim], restatements(self.outline, claim)):
             try:

@@ -32,11 +32,12 @@ from gradproof.verify.steps.names import (
     has_moved_cost,
     head_in,
 )
-from gradproof.verify.steps.outline import GRADIENT_NAME
+from gradproof.verify.steps.outline import GRADIENT_NAME, WrittenDefinition
 from gradproof.verify.steps.result import Outcome, StepsVerdict
 from gradproof.verify.steps.rows import Row
 from gradproof.verify.steps.sources import INPUT, Derivation
 from gradproof.verify.steps.unchecked import is_used, statements_in
+from gradproof.verify.steps.work import MOST_WORK, NOT_REACHED, OutOfWork
 from gradproof.verify.verdict import Status, Verdict
 
 _EXPECTATION = re.compile(r"\\mathbb\s*\{?E|\bE\s*(?:\\left)?\[")
@@ -64,7 +65,8 @@ def verify_steps(
     judge = Judge(outline)
     result = _checked(judge)
     # A later line may settle a doubt about an earlier one.
-    return _checked(judge) if judge.allowances.unconfirmed & judge.allowances.confirmed else result
+    is_settled = judge.allowances.unconfirmed & judge.allowances.confirmed
+    return _checked(judge) if is_settled and document.work.spent < MOST_WORK / 2 else result
 
 
 def _checked(judge: Judge) -> StepsVerdict:
@@ -75,12 +77,13 @@ def _checked(judge: Judge) -> StepsVerdict:
     for row, equations in groupby(outline.equations, key=lambda equation: equation.row):
         if row.number in document.switched_off:
             skipped.add(row.number)
-            unchecked |= {row.number for each in equations if checker.hides_an_error(each)}
+            unchecked |= {row.number for each in equations if checker.may_hide_an_error(each)}
         elif outcome := checker.row(row, equations):
             outcomes.append((row, outcome))
         else:
             skipped.add(row.number)
             unchecked |= {row.number} if outline.concerns_cost(row.text) else set()
+    outcomes += [(row, Outcome(NOT_REACHED)) for row in document.unread]
     checked = [outcome.as_line(row, document) for row, outcome in outcomes]
     if {line.outcome for line in checked} == {"unreadable"} and not document.prose:
         raise InputError(f"Line {checked[0].number}: {checked[0].verdict.explanation}")
@@ -135,7 +138,13 @@ class _Checker:
 
     def row(self, row: Row, equations: Iterable[WrittenEquation]) -> Outcome | None:
         """The worst outcome, or None for a row that only chooses numbers or is a passing remark."""
-        outcomes = [outcome for each in equations for outcome in self.equation(each)]
+        outcomes: list[Outcome] = []
+        try:
+            self.document.work.start_line()
+            for each in equations:
+                outcomes.extend(self.equation(each))
+        except OutOfWork as stop:
+            outcomes.append(Outcome(stop.verdict))
         if row.in_passing and not self.outline.concerns_cost(row.text):
             outcomes = [each for each in outcomes if each.verdict.status is not Status.UNREADABLE]
         if has_moved_cost(row.text) and all(each.verdict.ok for each in outcomes):
@@ -145,8 +154,11 @@ class _Checker:
         return worst and replace(worst, is_worked=any(each.is_worked for each in outcomes))
 
     def remark(self, row: Row) -> Outcome | None:
-        verdict = judge_comparison(self.judge, row)
-        return None if verdict is None else Outcome(verdict)
+        with suppress(OutOfWork):
+            self.document.work.start_line()
+            if (verdict := judge_comparison(self.judge, row)) is not None:
+                return Outcome(verdict)
+        return None
 
     def unused_definitions(self) -> set[int]:
         """The lines that define something about the cost, to no purpose: they may be results."""
@@ -155,11 +167,20 @@ class _Checker:
             for each in self.outline.definitions
             if (row := each.row) and not each.is_notation
             if each.name in MODELS[:-1] or self.outline.concerns_cost(row.text)
-            if not (
-                any(map(self.outline.is_slope, each.bodies[:1]))
-                or is_used(self.judge, each, self.judged)
-            )
+            if not (any(map(self.outline.is_slope, each.bodies[:1])) or self.is_used(each))
         }
+
+    def is_used(self, definition: WrittenDefinition) -> bool:
+        with suppress(OutOfWork):
+            self.document.work.start_line()
+            return is_used(self.judge, definition, self.judged)
+        return False
+
+    def may_hide_an_error(self, equation: WrittenEquation) -> bool:
+        with suppress(OutOfWork):
+            self.document.work.start_line()
+            return self.hides_an_error(equation)
+        return True
 
     def hides_an_error(self, equation: WrittenEquation) -> bool:
         is_result = has_derivative(equation.left) or equation.operator != "="

@@ -6,7 +6,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import groupby, islice
+from itertools import accumulate, groupby, islice
 from typing import NamedTuple
 
 from gradproof.errors import InputError
@@ -22,10 +22,13 @@ from gradproof.verify.steps.rows import (
     with_left_side,
 )
 from gradproof.verify.steps.sources import Derivation, cells_of
+from gradproof.verify.steps.work import Work
 
 MOST_LINES = 2_000
 MOST_EQUALS = 10_000
 MOST_EQUALS_IN_A_LINE = 100
+MOST_MATHS = 120_000
+"""The characters of maths that are read. Later lines are marked as not checked."""
 _LONGEST_CONTEXT = 600
 
 _SWITCHED_OFF = re.compile(r"(?:<!--|[%#])\s*gradproof: off.*?(?:gradproof: on|\Z)", re.DOTALL)
@@ -65,6 +68,8 @@ class ParsedNotes:
     """Lines are numbered straight through, across the cells of a notebook."""
 
     rows: list[Row] = field(default_factory=list)
+    unread: list[Row] = field(default_factory=list)
+    """The rows past the limit."""
     skipped: list[Row] = field(default_factory=list)
     """All that is not in a row: words, reasons, labels, comparisons, figures and code."""
     annotations: dict[int, str] = field(default_factory=dict)
@@ -80,6 +85,7 @@ class ParsedNotes:
     lines: list[str] = field(default_factory=list)
     cells: dict[int, Position] = field(default_factory=dict)
     """Where each cell starts, by the count of lines before it."""
+    work: Work = field(default_factory=Work)
 
     def position(self, number: int) -> Position:
         start = max(start for start in self.cells if start < number)
@@ -148,7 +154,14 @@ def read_document(source: Derivation) -> ParsedNotes:
                 f"{document.position(row.number).heading} has more than {MOST_EQUALS_IN_A_LINE} "
                 "equals signs. Split it."
             )
+    within = bisect_right(list(accumulate(map(_length, document.rows))), MOST_MATHS)
+    document.rows, document.unread = document.rows[:within], document.rows[within:]
     return document
+
+
+def _length(row: Row) -> int:
+    """To find where a sum ends, the reader looks at all the terms after it."""
+    return len(row.text) + len(re.findall("sum|[Σ∑]", row.text)) ** 2 // 4
 
 
 def _rows(pieces: Sequence[Passage], document: ParsedNotes) -> Iterator[Row]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import sympy
 
@@ -62,12 +63,26 @@ class Examiner:
 
     def within(self, context: DefinitionsInForce, claim: Claim) -> Judgement:
         if (context, claim) not in self._judged_within:
+            self.document.work.check()
             try:
-                self._judged_within[context, claim] = self._within(context, claim)
+                self._judged_within[context, claim] = self._counted(context, claim)
             except InputError as error:
                 self._judged_within[context, claim] = error
         if isinstance(found := self._judged_within[context, claim], InputError):
             raise found
+        return found
+
+    def _counted(self, context: DefinitionsInForce, claim: Claim) -> Judgement:
+        work = self.document.work
+        work.add(
+            2 + sum(map(len, (claim.left, claim.right, context.cost or "", *context.where))) / 50
+        )
+        found = self._within(context, claim)
+        sides = (s for part in found.reading.parts for s in (part.left, part.right) if s)
+        size = sum(_size(each.expr) for each in (found.reading.cost, *sides))
+        # A proof is quick. A counterexample takes longer, and naming the mistake far longer.
+        is_named = found.verdict.status is Status.REFUTED and not claim.is_brief
+        work.add(size / 20 if found.verdict.ok else 40 + size if is_named else 5 + size / 4)
         return found
 
     def _within(self, context: DefinitionsInForce, claim: Claim) -> Judgement:
@@ -178,3 +193,8 @@ class Examiner:
         except InputError as error:
             return error
         return None
+
+
+@lru_cache(maxsize=4096)
+def _size(expr: sympy.Basic) -> int:
+    return 1 if isinstance(expr, sympy.Indexed) else 1 + sum(map(_size, expr.args))

@@ -72,6 +72,17 @@ class Judge:
             return self(claim).verdict or None
         return None
 
+    def in_numbers(self, claim: Claim) -> Judgement:
+        """A side with decimals and no names is proved at once, or is for numbers that were put in."""
+        failures: list[tuple[DefinitionsInForce, InputError]] = []
+        contexts = self.contexts.of(claim)
+        found = list(self.examiner.in_each(contexts[:2] + contexts[-1:], claim, failures))
+        if not found:
+            raise InputError(self._problem(*failures[0]))
+        if any(each.verdict.ok for each in found):
+            return self(claim)
+        return found[0].undecided("This may be a worked example, whose numbers are not checked.")
+
     def _for_another_cost(self, claim: Claim, first: Judgement) -> Judgement:
         """A gradient with no likeness to its cost may belong to one that has another name."""
         for other in self.examiner.in_each(self.contexts.of_other_costs(claim), claim, []):

@@ -118,7 +118,7 @@ def head_in(side: str) -> DefinedName | None:
     return DefinedName(node, left.kind == "apply") if node and left else None
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=1 << 15)
 def tree_of(text: str, vocabulary: Vocabulary) -> Node | None:
     with suppress(FormulaError, RecursionError):
         scanned = Text(text)

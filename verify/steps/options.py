@@ -60,6 +60,8 @@ class Options:
         self._assumed: dict[tuple[str, str], WrittenDefinition] = {}
 
     def of(self, name: str, row: Row) -> list[Choice]:
+        self.outline.document.work.check()
+        self.outline.document.work.add(0.01 + len(self.outline.definitions) / 500)
         name = "y" if name == "Y" else name
         written = [d for d in self.outline.definitions if d.name == name and d.bodies]
         written = [d for d in written if not d.is_cost] or written

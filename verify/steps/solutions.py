@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 from gradproof.formulas.reading.conventions import WEIGHTS, is_data
 from gradproof.formulas.reading.tree import Node
@@ -45,10 +46,19 @@ def _is_made_of_parameters(outline: Outline, name: str, sides: Sequence[str]) ->
     made from one of them, as z is, stands in none with it."""
     inner = {LABEL.sub("", each) for each in outline.names_in(*sides)} - {name}
     inner = {each for each in inner & outline.differentiated_by if not is_data(each)}
-    texts = (side for each in outline.equations for side in each.sides if not has_derivative(side))
-    formulas = ({LABEL.sub("", each) for each in outline.names_in(text)} for text in texts)
-    used = [each for each in formulas if name in each]
-    return bool(inner and used) and not any(inner & each for each in used)
+    beside = _neighbours(outline).get(name) if inner else None
+    return beside is not None and not inner & beside
+
+
+@lru_cache(maxsize=1)
+def _neighbours(outline: Outline) -> dict[str, set[str]]:
+    """For each name, all that stand with it in some formula."""
+    found: dict[str, set[str]] = {}
+    for side in (s for each in outline.equations for s in each.sides if not has_derivative(s)):
+        used = {LABEL.sub("", each) for each in outline.names_in(side)}
+        for name in used:
+            found.setdefault(name, set()).update(used)
+    return found
 
 
 def _is_statistic(outline: Outline, sides: Sequence[str]) -> bool:
