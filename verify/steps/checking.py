@@ -35,6 +35,7 @@ from gradproof.verify.steps.names import (
 from gradproof.verify.steps.outline import GRADIENT_NAME, WrittenDefinition
 from gradproof.verify.steps.result import Outcome, StepsVerdict
 from gradproof.verify.steps.rows import Row
+from gradproof.verify.steps.slips import Slips
 from gradproof.verify.steps.sources import INPUT, Derivation
 from gradproof.verify.steps.unchecked import is_used, statements_in
 from gradproof.verify.steps.work import MOST_WORK, NOT_REACHED, OutOfWork
@@ -119,6 +120,7 @@ class _Checker:
         self.is_notes = self.judge.is_notes
         self.definitions = DefinitionChecker(self.judge)
         self.attempts = Attempts(self.judge)
+        self.slips = Slips(self.judge.contexts)
         self.previous: dict[WrittenEquation, list[str]] = {}
         """The sides of each chain so far."""
         self.last_lines: dict[WrittenEquation, int] = {}
@@ -273,6 +275,21 @@ class _Checker:
         return bool(entries) and all(map(self.outline.is_slope, entries))
 
     def step(self, equation: WrittenEquation, right: str) -> Outcome:
+        """A side that cannot be judged in full may still have a plain slip."""
+        claim, outcome = Claim(equation.row, equation.left, equation.operator, right), None
+        may_slip = self.is_notes and equation.root not in self.zeroed
+        try:
+            outcome = self.in_full(equation, right)
+            if outcome.is_doubted and may_slip:
+                outcome = self.slips.found_in(equation, claim) or outcome
+        except InputError:
+            if not (may_slip and (outcome := self.slips.found_in(equation, claim))):
+                raise
+        finally:
+            self.slips.note(equation, claim, outcome)
+        return outcome
+
+    def in_full(self, equation: WrittenEquation, right: str) -> Outcome:
         row, earlier = equation.row, self.previous.get(equation.root, [])
         previous = "".join(earlier[-1:])
         left = self.listed.get(equation.root, equation.left)
@@ -330,7 +347,7 @@ class _Checker:
             is_worked = self.is_worked(found)
             if found.verdict.ok:
                 self.judge.allowances.confirm(claim, found, is_worked=is_worked)
-            return Outcome(found.verdict, is_worked=is_worked)
+            return Outcome(found.verdict, is_worked=is_worked, is_doubted=found.is_doubted)
         outcome = self.after_error(found, claim, key)
         self.errors[key] = (right, outcome.source or row.number)
         if name in ("E", "J") and is_literal:

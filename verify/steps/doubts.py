@@ -28,7 +28,7 @@ from gradproof.verify.steps.rows import IN_WORDS
 from gradproof.verify.steps.shape_doubts import doubts_of_shapes
 from gradproof.verify.verdict import Mistake
 
-_CONSTANT_DROPPED = re.compile(
+CONSTANT_DROPPED = re.compile(
     r"absorb|(?:ignor|drop|omit|neglect|remov|discard|fold|merg|get rid|leave out)\w* .{0,40}"
     r"(?:constant|factor|\b2\b|scal)|(?:constant|factor).{0,60}(?:ignor|drop|omit|matter|affect)"
     r"|proportional|省略|忽略",
@@ -50,7 +50,7 @@ _SOLVING = re.compile(
 _SUPPOSED = re.compile(r"\b(?:if|when|would|instead|case|suppos\w+|assum\w+)\b", re.IGNORECASE)
 _BEST = re.compile(r"hat|\u0302|\*|\\star|\\ast|opt")
 _WITHOUT = re.compile(r"without|unregul|unpenal|non-?regul|recall|original|ordinary", re.IGNORECASE)
-_CASES = re.compile(r"\b(?:if|when|cases?|otherwise)\b|\\neq?\b|≠|当|如果", re.IGNORECASE)
+CASES = re.compile(r"\b(?:if|when|cases?|otherwise)\b|\\neq?\b|≠|当|如果", re.IGNORECASE)
 _DEGREES_OF_FREEDOM = re.compile(r"(?<!\^)[{(]\s*[nNm]\s*[-−]\s*[12pkd]")
 _CONDITION = re.compile(r"\b(?:if|when|otherwise|else|for|at)\b|[<>≤≥≠]|\\(?:[lg]eq?|neq?)\b")
 _AS_OPERATOR = re.compile(
@@ -259,7 +259,7 @@ def _of_words(line: Refutation) -> Iterator[str]:
     # A dw is worked out for the step, whose rate may take in a constant.
     is_for_step = line.kinds == {"gradient"} and not has_derivative(line.claim.left)
     words = line.outline.document.text if is_for_step else line.words
-    if mistake is Mistake.FACTOR and _CONSTANT_DROPPED.search(words):
+    if mistake is Mistake.FACTOR and CONSTANT_DROPPED.search(words):
         yield "the text speaks of leaving out a constant"
     is_by_size = mistake is Mistake.FACTOR and not _BY_A_NUMBER.search(line.verdict.explanation)
     if is_by_size and _BATCH.search(line.words):
@@ -299,7 +299,7 @@ def _of_suppositions(line: Refutation) -> Iterator[str]:
     has_cases = switches(cost) or (
         is_curved and len(line.indices) > 1 and line.verdict.mistake is not Mistake.CHAIN_RULE
     )
-    is_split = _CASES.search(outline.document.text) or "other" in line.words
+    is_split = CASES.search(outline.document.text) or "other" in line.words
     chosen = (each for each, role in outline.roles.items() if role == "number")
     labels = (each.row.number for each in chosen if outline.names_in(each.left) == {"y"})
     has_label = is_curved and any(abs(number - claim.row.number) < 5 for number in labels)

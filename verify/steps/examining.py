@@ -139,7 +139,9 @@ class Examiner:
     def _judged(self, context: DefinitionsInForce, reading: Reading, claim: Claim) -> Judgement:
         if goals := sorted(filter(_GOAL.fullmatch, map(str, free_symbols(reading.cost.expr)))):
             reason = f"The word {goals[0]} would be a factor of the cost. Write min or max."
-            return Judgement(Verdict(Status.UNDECIDED, reason), context, reading)
+            return Judgement(Verdict(Status.UNDECIDED, reason), context, reading, is_doubted=True)
+        if factors := self._primed.intersection(map(str, free_symbols(reading.cost.expr))):
+            raise InputError(f"{min(factors)} is a function, but has no formula. Define it.")
         reading = replace(reading, is_brief=claim.is_brief)
         reading = conventions.with_one_row(reading) if self.has_one_row else reading
         if self.is_minimising and any(p.kind in ("update", "solution") for p in reading.parts):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 from gradproof.errors import InputError
 from gradproof.verify.steps.allowances import NO_COST, VAGUE, Allowances
@@ -61,7 +62,7 @@ class Judge:
         is_refuted = first.verdict.status is Status.REFUTED
         is_doubtful = unread and not self.outline.stands_alone(claim.left)
         if is_doubtful and is_refuted and not self.allowances.is_confirmed(claim, first):
-            return first.undecided(self._problem(*unread[0]))
+            return replace(first.undecided(self._problem(*unread[0])), is_doubted=True)
         return self.allowances.applied(claim, first)
 
     def proof_of(self, claim: Claim) -> Verdict | None:
@@ -73,7 +74,7 @@ class Judge:
         return None
 
     def in_numbers(self, claim: Claim) -> Judgement:
-        """A side with decimals and no names is proved at once, or is for numbers that were put in."""
+        """A side with decimals and no names is proved at once, or has had numbers put in."""
         failures: list[tuple[DefinitionsInForce, InputError]] = []
         contexts = self.contexts.of(claim)
         found = list(self.examiner.in_each(contexts[:2] + contexts[-1:], claim, failures))

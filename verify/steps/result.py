@@ -54,6 +54,8 @@ class Outcome:
     """The row whose error this one carries."""
     is_definition: bool = False
     is_worked: bool = False
+    is_doubted: bool = False
+    """It is wrong as it was read, but may be meant otherwise."""
 
     @classmethod
     def defined(cls, name: str) -> "Outcome":
