@@ -39,7 +39,7 @@ from gradproof.verify.steps.slips import Slips
 from gradproof.verify.steps.sources import INPUT, Derivation
 from gradproof.verify.steps.unchecked import is_used, statements_in
 from gradproof.verify.steps.work import MOST_WORK, NOT_REACHED, OutOfWork
-from gradproof.verify.verdict import Status, Verdict
+from gradproof.verify.verdict import Mistake, Status, Verdict
 
 _EXPECTATION = re.compile(r"\\mathbb\s*\{?E|\bE\s*(?:\\left)?\[")
 _CONTINUES = re.compile(r"[\s&]*(?:=|\\approx|\\propto|[≈∝])")
@@ -47,6 +47,7 @@ _COLUMN = re.compile(r"\s*\\begin\{[bp]matrix\}([^&]*)\\end\{[bp]matrix\}\s*")
 _BARE_GRADIENT = re.compile(r"\s*(?:\\displaystyle\s*)?(?:\\nabla|∇)(?!\s*[_^])")
 _STARTS_WITH_A_WORD = re.compile(r"[^\w\\]*[A-Za-z][a-z]+,? (?!=)")
 _UNIT_RATE = re.compile(r"(?:descent|ascent) step for \S+ at the rate 1(?:,|\.$)")
+_BY_A_CONSTANT = re.compile(r"^(?!.*\bterm).*(?:Multiply|Divide) it by")
 _NO_RATE = "This step has no rate, though another in the notes has one. Write the rate."
 _MOST_ERRORS_TRACED = 8
 _MOST_INTERRUPTIONS = 4
@@ -102,7 +103,7 @@ def _checked(judge: Judge) -> StepsVerdict:
             outcomes.append((row, found))
         else:
             unchecked.add(row.number)
-    unchecked |= checker.unused_definitions()
+    unchecked |= checker.unused_definitions() | checker.passed_over
     skipped |= unchecked
     outcomes.sort(key=lambda pair: pair[0].number)
     checked = [outcome.as_line(row, document) for row, outcome in outcomes]
@@ -137,6 +138,10 @@ class _Checker:
         """For a left side, the wrong value that it was last given, and the line at fault."""
         self.wrong_parts: list[tuple[Part, int]] = []
         self.judged: list[Judgement] = []
+        self.proved: set[tuple[WrittenEquation, str]] = set()
+        """The sides of each chain that are proved."""
+        self.passed_over: set[int] = set()
+        """The lines on which a value is chosen for a parameter, beside whatever is judged."""
 
     def row(self, row: Row, equations: Iterable[WrittenEquation]) -> Outcome | None:
         """The worst outcome, or None for a row that only chooses numbers or is a passing remark."""
@@ -144,7 +149,10 @@ class _Checker:
         try:
             self.document.work.start_line()
             for each in equations:
+                count = len(outcomes)
                 outcomes.extend(self.equation(each))
+                if len(outcomes) == count and self.outline.concerns_cost("=".join(each.texts)):
+                    self.passed_over.add(row.number)
         except OutOfWork as stop:
             outcomes.append(Outcome(stop.verdict))
         if row.in_passing and not self.outline.concerns_cost(row.text):
@@ -277,7 +285,7 @@ class _Checker:
     def step(self, equation: WrittenEquation, right: str) -> Outcome:
         """A side that cannot be judged in full may still have a plain slip."""
         claim, outcome = Claim(equation.row, equation.left, equation.operator, right), None
-        may_slip = self.is_notes and equation.root not in self.zeroed
+        may_slip = equation.root not in self.zeroed
         try:
             outcome = self.in_full(equation, right)
             if outcome.is_doubted and may_slip:
@@ -334,6 +342,15 @@ class _Checker:
             and not _EXPECTATION.search(found.context.cost or "")
         ):
             found = found.undecided("An expectation over random data is not checked.")
+        # The step before may be right at another rate, and this one equal to it.
+        is_scaled = (
+            found.verdict.mistake is Mistake.FACTOR and (equation.root, previous) in self.proved
+        )
+        if is_scaled and (link := self.between(found.context, row, previous, right)):
+            found = replace(found, verdict=link, is_rescaled=True)
+        is_divided = previous and not has_derivative(previous) and _is_zero(equation.sides[-1])
+        if is_divided and self.is_notes and _BY_A_CONSTANT.search(found.verdict.explanation):
+            found = found.undecided("This may have lost a factor on purpose, as it is set to zero.")
         if found.verdict.ok and previous and key not in self.errors:
             found = self.with_one_rate(found, claim, previous)
         if found.verdict.ok and self.lacks_rate(claim, found.verdict):
@@ -346,6 +363,7 @@ class _Checker:
             self.errors.pop(key, None)
             is_worked = self.is_worked(found)
             if found.verdict.ok:
+                self.proved.add((equation.root, right))
                 self.judge.allowances.confirm(claim, found, is_worked=is_worked)
             return Outcome(found.verdict, is_worked=is_worked, is_doubted=found.is_doubted)
         outcome = self.after_error(found, claim, key)

@@ -15,6 +15,7 @@ from gradproof.verify.steps.solutions import LABEL, is_solved
 
 _ROW_INDEX = re.compile(r"\\?_(?:i|\{i\})|\^(?:\{\(i\)\}|i|\{i\})|ᵢ|⁽ⁱ⁾|(?<=[{,])i(?=[j,])")
 _PROBABILITY = re.compile(r"\s*(?:\\math\w+\{[Pp]\}|\\?Pr|[Pp])\s*(?:\\left)?[(\[{].*(?:\||mid|=)")
+_MOMENT = re.compile(r"(?:\s|\\[,; ])*(?:E\s*\[[XY]\]|\\?Var\s*[(\[][XY][)\]])\s*")
 _DOTTED_ARRAY = re.compile(
     r"(?=.*(?:\\[lcvd]?dots|\.\.\.|…))\s*(?:\\left)?"
     r"(?:[(\[]?\s*\\begin\{\w*(?:matrix|array)\}.*\\end\{\w+\}(?:\s*(?:\\right)?[)\]])?"
@@ -98,6 +99,8 @@ class _Classifier:
                 bodies = [side for side in sides if side != "y"]
                 return self._define(equation, WrittenDefinition("y", "y", row, False, bodies))
             return self._define(equation, WrittenDefinition("a probability", "", row))
+        if _MOMENT.fullmatch(left):
+            return self._define(equation, WrittenDefinition("a moment of the data", "", row))
         if (head := head_in(left)) is None or equation.operator not in ("=", ":="):
             return "claim"
         if slope := self._by_subscript(equation):

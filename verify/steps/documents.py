@@ -107,6 +107,12 @@ class ParsedNotes:
         later = self.headings[self.section(row) :][:1]
         return "\n".join(self.lines[: min([row.number + 4, *later]) - 1])
 
+    def words_after(self, row: Row) -> str:
+        """The section's next line of words, however long the display goes on."""
+        later = (at for at in self.prose if at > row.number)
+        at = next(later, 0)
+        return self.prose[at] if at and bisect_right(self.headings, at) == self.section(row) else ""
+
     def words_near(self, row: Row) -> str:
         """The section's heading, its last few sentences up to the row, and the next one."""
         section, numbers = self.section(row), list(self.prose)

@@ -258,7 +258,8 @@ def _of_words(line: Refutation) -> Iterator[str]:
     mistake, rights = line.verdict.mistake, line.rights
     # A dw is worked out for the step, whose rate may take in a constant.
     is_for_step = line.kinds == {"gradient"} and not has_derivative(line.claim.left)
-    words = line.outline.document.text if is_for_step else line.words
+    document, row = line.outline.document, line.claim.row
+    words = document.text if is_for_step else f"{line.words} {document.words_after(row)}"
     if mistake is Mistake.FACTOR and CONSTANT_DROPPED.search(words):
         yield "the text speaks of leaving out a constant"
     is_by_size = mistake is Mistake.FACTOR and not _BY_A_NUMBER.search(line.verdict.explanation)

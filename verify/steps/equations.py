@@ -51,6 +51,8 @@ _ESTIMATED = re.compile(r"(=\s*\\mathbb\s*\{?E[^=]{0,200}\])\s*\\approx(?=[^=]*\
 # Chinese, Japanese or Korean words, which would be read as one more factor.
 _TRAILING_WORDS = re.compile(r"(?<=[\s)}])[\u3040-\u9fff\uac00-\ud7af][\w ]{0,80}$")
 _NEXT_SIDE = re.compile(r"[ &]*=(?![=>])(.*)")
+# The caption of a brace may give the value of what it spans.
+_CAPTIONED = re.compile(rf"\\(?:under|over)brace\s*{BRACED}\s*[_^]\s*\{{\s*=")
 _MOST_GAPS = 12
 _SHAPE = re.compile(r"\(\w+\s*(?:,|\\times)\s*\w+\)[\s.,]*")
 _FULL_STOP = re.compile(r"(?<![.t\\])[.,;，。](?:\s|\\[,; ])*$")
@@ -146,6 +148,8 @@ def _solution_apart(chain: Chain, before: WrittenEquation | None) -> Iterator[Ch
 def _bare(document: ParsedNotes, row: Row, side: str) -> str:
     """Without what stands apart after the formula and is no part of it, such as its shape."""
     side, is_repaired = respelt(side)
+    if _CAPTIONED.search(side):
+        document.skipped.append(Row(row.number, f"{row.text} = {side}"))
     if is_repaired:
         document.repairs.setdefault(row, []).append(side)
     if (words := _TRAILING_WORDS.search(side)) and tree_of(side[: words.start()], Vocabulary()):
@@ -199,7 +203,7 @@ def _equation(
     if not sides and (MINIMUM.match(left) or is_named):
         return WrittenEquation(row, left)
     # Notes may display a formula for its own sake, unless it compares or is worked out.
-    is_worked_out = re.search(r"\\sum|[Σ∑]|[-+]", left) and not row.in_passing
+    is_worked_out = re.search(r"\\sum|[Σ∑]|[-+]|\\in\s*\\\{", left) and not row.in_passing
     if not sides and document.prose and (compares(left) or is_worked_out):
         lead = [words for at, words in document.prose.items() if 0 <= row.number - at < 4]
         document.skipped.append(replace(row, text=left, is_remark=True))

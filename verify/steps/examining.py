@@ -9,6 +9,7 @@ import sympy
 
 from gradproof.errors import InputError
 from gradproof.formulas.indices import free_symbols
+from gradproof.formulas.prover import counted_work
 from gradproof.formulas.reading import Reading, read_claim
 from gradproof.verify.formulas.claims import agreed, judge
 from gradproof.verify.formulas.scope import for_all_rows
@@ -77,7 +78,9 @@ class Examiner:
         work.add(
             2 + sum(map(len, (claim.left, claim.right, context.cost or "", *context.where))) / 50
         )
-        found = self._within(context, claim)
+        with counted_work() as operations:
+            found = self._within(context, claim)
+        work.add(operations() / 400)
         sides = (s for part in found.reading.parts for s in (part.left, part.right) if s)
         size = sum(_size(each.expr) for each in (found.reading.cost, *sides))
         # A proof is quick. A counterexample takes longer, and naming the mistake far longer.
@@ -144,7 +147,9 @@ class Examiner:
             raise InputError(f"{min(factors)} is a function, but has no formula. Define it.")
         reading = replace(reading, is_brief=claim.is_brief)
         reading = conventions.with_one_row(reading) if self.has_one_row else reading
-        if self.is_minimising and any(p.kind in ("update", "solution") for p in reading.parts):
+        if self.is_minimising and any(
+            p.kind in ("update", "solution", "equation") for p in reading.parts
+        ):
             reading = replace(reading, maximize=False)
         found = Judgement(judge(reading, f"{claim.left} = {claim.right}"), context, reading)
         if found.verdict.status is not Status.REFUTED or reading.misshapen or claim.is_literal:

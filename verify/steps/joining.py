@@ -22,7 +22,7 @@ from gradproof.verify.steps.rows import Row, unwrapped
 
 _NEXT_EQUATION = re.compile(
     r"""(?: (?: \\(?:(?:Right|Longright|Leftright|Longleftright|right|longright)arrow|implies|iff
-                   |therefore|because|q?quad)\b
+                   |therefore|because|q?quad)(?![a-z])
               | \\hspace\{[^{}]*\} | [⇒⟹⇔∴∵] | <?=>
               | \\(?:text\w*|mbox)\s*\{[\s,]*(?:and|where|with)[\s,]*\} )
             (?: \s | \\[,;\ ] )* )+""",

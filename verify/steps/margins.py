@@ -34,8 +34,9 @@ REASON_IN_WORDS = re.compile(
     rf"\\(?:text\w*|mbox|(?:eq)?ref){BRACED}|\(\d[\d.]*\)|\\q?quad|{_WORDS}"
 )
 _LEAD = re.compile(
-    r"""\s*(?: &?\s* \\(?:(?:[Rr]ight|[Ll]ongright|Leftright|Longleftright)arrow|to
-                     |implies|iff|therefore|because)\b
+    r"""\s*(?: &?\s* \\(?:(?:[Rr]ight|[Ll]ongright|Leftright|Longleftright|Down|Up)arrow|to
+                     |implies|iff|therefore|because)(?![a-z])
+      | \\q?quad \s* &&
       | &?\s* (?: <?=> | [⇒⟹⇔∴∵→] )
       | [^=,]{1,24} \\in \s* \\\{ [^={}]* \\\} \s* , (?=.*=)
       | [^=:{}$]{1,20} : (?=(?:\s|\\q?quad|\\[,;\ ]).*=)

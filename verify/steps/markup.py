@@ -18,9 +18,18 @@ from gradproof.verify.steps.sources import INPUT
 
 ENVIRONMENTS = (
     "(?:align|aligned|alignat|flalign|equation|eqnarray|gather|gathered|multline|split"
-    "|displaymath|dmath)"
+    "|alignedat|displaymath|dmath)"
 )
 _MOST_OPEN_LINES = 80
+_DEEPEST_DIRECTIVE = 4
+# In MyST and Obsidian, a fence may hold a box of text.
+_DIRECTIVE = re.compile(
+    r"\s*(?:\{(?:prf:\w+|admonition|note|tip|hint|important|warning|attention|caution|dropdown"
+    r"|toggle|margin|sidebar|exercise|solution|proof|theorem|tab-\w+|card)\}|ad-\w+)"
+)
+# A formatter takes the underscores of \sum_{i} h_{θ} for emphasis, and writes them as stars.
+_STAR_FOR_SCRIPT = re.compile(r"(?:\\(?:sum|prod|nabla)(?:\\limits)?|\\hat\{\w\})\*(?:\{|\\[a-z])")
+_STARRED = re.compile(r"(?<=[A-Za-z}])(?<!operatorname)\*(?=\{|[i-n](?![A-Za-z_])|\\theta(?![_^]))")
 
 # What MathJax adds to Markdown besides the dollar signs, the services that draw a formula from
 # its address, and HTML. No pattern runs past a second opening of its own, so none is quadratic.
@@ -84,7 +93,7 @@ def blanked(match: re.Match[str]) -> str:
     return "\n" * match[0].count("\n")
 
 
-def markdown_pieces(text: str, macros: Macros) -> Iterator[Passage]:
+def markdown_pieces(text: str, macros: Macros, depth: int = 0) -> Iterator[Passage]:
     if len(re.findall(r"(?<!\\)\\\\[a-z]{3}", text)) > len(re.findall(r"(?<!\\)\\[a-z]{3}", text)):
         # Some site generators need every backslash doubled.
         text = text.replace("\\\\", "\\")
@@ -98,6 +107,9 @@ def markdown_pieces(text: str, macros: Macros) -> Iterator[Passage]:
         if is_fence and language in ("math", "latex", "tex", "katex"):
             maths = macros.expanded(_COMMENT.sub("", token.content))
             yield Passage("display", start + 1, maths.replace("$", ""))
+        elif is_fence and _DIRECTIVE.match(token.info) and depth < _DEEPEST_DIRECTIVE:
+            for piece in markdown_pieces(token.content, macros, depth + 1):
+                yield piece._replace(number=piece.number + start)
         elif is_fence and (language not in ("", "text", "txt") or _PROGRAM.search(token.content)):
             yield Passage("code", start + 1, token.content)
         elif token.content:
@@ -122,6 +134,7 @@ def _in_paragraph(text: str, number: int) -> Iterator[Passage]:
         elif token.type.startswith("math"):
             maths = re.sub(r"&(?:amp|lt|gt);", lambda entity: html.unescape(entity[0]), content)
             maths = _COMMENT.sub("", re.sub(r"<br ?/?>", " ", maths).strip("`"))
+            maths = _STARRED.sub("_", maths) if _STAR_FOR_SCRIPT.search(maths) else maths
             maths = _ESCAPED_SIGN.sub("", maths)
             for mark in _DOUBLY_ESCAPED:
                 maths = (

@@ -105,7 +105,9 @@ def name_of(head: Node) -> str:
     if is_cost_name(head.flat_name):
         return head.flat_name + "_i" * bool(head.letters)
     stem = head.text.partition("_")[0]
-    return stem if stem in FUNCTIONS else head.flat_name
+    # h₁ and h₂ are two units, and hˡ is a layer. h₀ is a slip for h_θ.
+    is_unit = re.fullmatch(r"[hH](?:[1-9][\d_]*|_[lL](?:[-+]\d)?)", head.flat_name)
+    return stem if stem in FUNCTIONS and not is_unit else head.flat_name
 
 
 @lru_cache(maxsize=4096)

@@ -51,7 +51,7 @@ _LEFTS = {"y_hat": r"\hat{y}"}
 _SQUASHING = {"g": "g(z)"}
 _SQUASHED = re.compile(rf"\\sigma\s*({BRACKETS})")
 _SIGMOID = re.compile(r"sigmoid|logistic|1\s*\+\s*(?:e\^|\\exp)", re.IGNORECASE)
-_LINEAR = re.compile(r"linear|logistic|regres|线性|逻辑|回归|回帰|회귀|регресс", re.IGNORECASE)
+_LINEAR = re.compile(r"linear|log[ií]sti|r[eé]gres|线性|逻辑|回归|回帰|회귀|регресс", re.IGNORECASE)
 
 
 class Options:
@@ -136,7 +136,8 @@ class Options:
         """For a prediction that is not defined, the models that go by another name."""
         found = []
         for other in self.outline.definitions if self.outline.document.prose else ():
-            if other.is_cost:
+            # f(x) = 1/(1 + e⁻ˣ) has no parameter, and is no model.
+            if other.is_cost or self.outline.names_in(*other.bodies[:1]) == {"x", "e"}:
                 continue
             if other.name in MODELS and other.row and not any(map(has_derivative, other.bodies)):
                 bodies = [NOISE.sub("", body) for body in other.bodies]

@@ -153,7 +153,9 @@ class Outline:
         stems -= {*"xXyYnNTij", "alpha", "eta", "lambda"} | ({"m"} - self.variables)
         spelt = "".join(f" {GREEK_LETTERS[c]} " if c in GREEK_LETTERS else c for c in text)
         is_named = has_derivative(text) or _IN_WORDS.search(text)
-        return bool(is_named) or not stems.isdisjoint(re.findall(r"[A-Za-z]+", spelt))
+        return bool(is_named) or not stems.isdisjoint(
+            re.findall(r"(?:d(?=[A-Za-z]\b))?([A-Za-z]+)", spelt)
+        )
 
     def has_cost(self) -> bool:
         """Bare working may be about the default cost, without stating it."""

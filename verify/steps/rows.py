@@ -155,6 +155,7 @@ def in_line(
         if not is_prose and not re.search(r"`[^`]*[=←][^`]*`", text):
             return list(in_display(text, line.number))
         quoted = [code for code in re.findall(r"`([^`]+)`", text) if has_own_relation(code)]
+        quoted = [code for code in quoted if not re.search(r"""=\s*["']""", code)]  # An option.
         skipped.append(Row(line.number, re.sub(r"`[^`]+`", "", text)))
         return [Row(line.number, code, in_passing=True) for code in quoted]
     carries_on = (is_under_formula and _TERM.match(text)) or (

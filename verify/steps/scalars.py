@@ -14,8 +14,11 @@ from flint import arb
 
 from gradproof.formulas.reading.conventions import COUNTS
 from gradproof.formulas.reading.tree import Node
-from gradproof.verify.steps.names import name_of
+from gradproof.verify.steps.names import FUNCTIONS, name_of
 from gradproof.verify.steps.work import Work
+
+Key = tuple[str, ...]
+"""Of a derivative: the name that is differentiated, and those that it is by."""
 
 BITS = 320
 _STEP = 2.0**-50
@@ -66,7 +69,7 @@ def unmarked(node: Node) -> Node:
     return base if is_bracketed and letters and letters <= {*"ij", *_STEP_INDEX} else node
 
 
-def slope_key(node: Node) -> tuple[str, ...] | None:
+def slope_key(node: Node) -> Key | None:
     """The names in the derivative of one name by others."""
     if node.kind != "derivative":
         return None
@@ -74,7 +77,10 @@ def slope_key(node: Node) -> tuple[str, ...] | None:
     heads = [body.args[0] if body.kind == "apply" else body]
     heads += [each.args[0] if each.kind == "power" else each for each in variables]
     is_named = all(each.kind in ("name", "parameters") for each in heads)
-    return tuple(map(key_of, heads)) if is_named else None
+    # A superscript on a variable numbers its layer.
+    layers = ["", *(each.args[1].text if each.kind == "power" else "" for each in variables)]
+    keys = (key_of(head) + f"^{n}" * bool(n) for head, n in zip(heads, layers, strict=True))
+    return tuple(keys) if is_named else None
 
 
 class Point:
@@ -86,7 +92,7 @@ class Point:
         work: Work,
         variables: Collection[str],
         definitions: Mapping[str, Formula],
-        slopes: Mapping[tuple[str, ...], Node] | None = None,
+        slopes: Mapping[Key, Node] | None = None,
     ) -> None:
         """With `slopes`, a derivative has the value that is stated for it, or else any value."""
         self.seed, self.work, self.definitions, self.slopes = seed, work, definitions, slopes
@@ -130,6 +136,8 @@ class Point:
                     return _CALLS[node.text](*map(self.value, parts))
                 except TypeError:
                     raise NoValue from None
+            case "apply" if self._is_factor(*parts):
+                return self.value(parts[0]) * self.value(parts[1])
             case "apply":
                 return self._applied(parts[0], [self.value(each) for each in parts[1:]])
             case "derivative":
@@ -159,7 +167,9 @@ class Point:
             return arb.const_e()
         if key in self.counts and not node.args:
             return arb(1)
-        return self.inputs.setdefault(key, round(self._drawn(key), 3)) + self._moves.get(key, arb(0))
+        return self.inputs.setdefault(key, round(self._drawn(key), 3)) + self._moves.get(
+            key, arb(0)
+        )
 
     def _defined(self, key: str, arguments: dict[str, arb]) -> arb:
         return self._inside(key, self.definitions[key].body, arguments) + self._moves.get(key, 0)
@@ -175,6 +185,13 @@ class Point:
         finally:
             self._arguments = before
             self._open.pop()
+
+    def _is_factor(self, head: Node, *arguments: Node) -> bool:
+        """As h₂ is in h₂(1 − h₂), unless it is defined with an argument."""
+        if head.kind != "name" or [each.kind for each in arguments] != ["add"]:
+            return False
+        formula = self.definitions.get(key_of(head))
+        return not formula.arguments if formula else key_of(head) not in FUNCTIONS
 
     def _applied(self, head: Node, values: list[arb]) -> arb:
         if head.kind == "transpose" and len(values) == 1:
@@ -192,7 +209,7 @@ class Point:
         if self.slopes is not None and (key := slope_key(node)):
             if key in self.slopes and key not in self._open:
                 return self._inside(key, self.slopes[key], {})
-            return arb(self._drawn(repr(key)))
+            return arb(1 if key[1:] == key[:1] else self._drawn(repr(key)))
         if not variables:
             return self.value(body)
         variable = unmarked(variables[-1])

@@ -20,7 +20,7 @@ from gradproof.verify.steps.rows import NOISE
 _RELATES = re.compile(
     rf"""{RELATION.pattern} | (?<!\S)(?=[<>]\s)[<>] | (?![<>])(?:{COMPARISON.pattern})
       | \b(?:is|are|equals|equal\ to|becomes|gives|get|given\ by|to\ be) (?:\ just|\ simply)?
-        [\s:*]* (?: \$? [-−]? [0.]*[1-9] | \$[^$]*(?:[-+\d]|sum|frac)[^$]*\$ (?!\w) )""",
+        [\s:*]* (?: \$? [-−]? [0.]*[1-9] | \$[^$]*(?:[-+/\d]|sum|frac|bar)[^$]*\$ (?!\w) )""",
     re.VERBOSE,
 )
 _INDEX_RANGE = re.compile(r"\b[ijk]\s*:?=")

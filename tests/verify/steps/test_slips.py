@@ -1,0 +1,103 @@
+"""A slip is found in a line that cannot be judged in full, and nothing else is held against it."""
+
+import pytest
+
+from gradproof.verify import verify_steps
+
+SLOPE = r"\frac{\partial J}{\partial w}"
+LOST = r"The cost is $J = \int q$, which we never write out."
+
+
+def outcomes(words, *lines):
+    text = "\n".join([words, *(f"$${line}$$" for line in lines)])
+    return [line.outcome for line in verify_steps(text).lines]
+
+
+@pytest.mark.parametrize(
+    ("lines", "right", "wrong"),
+    [
+        ([rf"{SLOPE} = (p - y) x p / p", "= (?) x"], "p - y", "p + y"),
+        ([rf"{SLOPE} = \frac{{2}}{{n}} \sum_i r_i x_i", r"= \frac{?}{n} X^T r"], "2", "1"),
+        ([rf"{SLOPE} = (p - y) x", rf"{SLOPE} = x (?)"], "p - y", "y - p"),
+        ([rf"{SLOPE} = (p - y) x", r"w := w - \alpha (p ? y) x"], "-", "+"),
+        (
+            [
+                rf"{SLOPE} = \frac{{\partial J}}{{\partial z}} \frac{{\partial z}}{{\partial w}}",
+                r"\frac{\partial J}{\partial z} = r, \quad \frac{\partial z}{\partial w} = v_1",
+                rf"{SLOPE} = r v_?",
+            ],
+            "1",
+            "2",
+        ),
+        ([r"w = (?)^{-1} X^T y"], "X^T X", "X X^T"),
+    ],
+)
+def test_a_slip_is_found_from_the_working_alone(lines, right, wrong):
+    assert outcomes(LOST, *(line.replace("?", right) for line in lines))[-1] == "unreadable"
+    assert outcomes(LOST, *(line.replace("?", wrong) for line in lines))[-1] == "refuted"
+
+
+@pytest.mark.parametrize(("factor", "outcome"), [("2", "refuted"), ("", "unreadable")])
+def test_a_slip_is_found_by_a_cost_whose_indices_cannot_be_read(factor, outcome):
+    cost = r"J = \frac12 \sum_{i : \mathrm{seen}(i) = 1} (w x_i - y_i)^2 + \frac{c}{2} w^2"
+    slope = rf"{SLOPE} = \sum_{{i : \mathrm{{seen}}(i) = 1}} (w x_i - y_i) x_i + {factor} c w"
+    assert outcomes("Some rows are left out.", cost, slope)[-1] == outcome
+
+
+def test_a_later_side_carries_the_slip():
+    lines = [rf"{SLOPE} = (p - y) x", "= (p + y) x", "= p x + y x"]
+    cost = r"J = \frac12 \sum_{i : \mathrm{seen}(i) = 1} (p - y)^2"
+    found = outcomes("We have $p = w x$ for the rows.", cost, *lines)
+    assert found[-2:] == ["refuted", "carried"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        rf"$${SLOPE} = \sigma(z) - y$$ $$= p - y$$",
+        rf"$${SLOPE} = -2 (y - p) x = (y - p) x = 0$$",
+        rf"If $p > y$, $${SLOPE} = x$$ and else $${SLOPE} = -x$$",
+        rf"$${SLOPE} = 2 r x$$ Then $$w := w - \alpha r x$$",
+        r"X is a square matrix, so $$w = (X X^T)^{-1} X^T y$$",
+    ],
+)
+def test_a_difference_that_may_be_meant_is_no_slip(text):
+    assert not verify_steps(f"{LOST}\n{text}".replace("$$ ", "$$\n")).errors
+
+
+def test_a_step_that_equals_a_right_one_keeps_its_rate():
+    lines = [
+        r"J = \sum_i (w x_i - y_i)^2",
+        r"w := w - \eta \frac{d}{dw} \frac{1}{n} \sum_i (w x_i - y_i)^2",
+        r"= w - \eta \frac{2}{n} \sum_i (w x_i - y_i) x_i",
+    ]
+    assert outcomes("We descend on the mean.", *lines) == ["defined", "proved", "proved"]
+
+
+RIGHT = r"2 \sum_i (w x_i - y_i) x_i"
+WORKED = f"We fit a line.\n$$J = \\sum_i (w x_i - y_i)^2$$\n$${SLOPE} = {RIGHT}$$\nThat is all.\n"
+
+
+@pytest.mark.parametrize(
+    "more",
+    [
+        rf"$${SLOPE} = {RIGHT} \quad \text{{and}} \quad w = 7$$",
+        rf"$${SLOPE} = \underbrace{{{RIGHT}}}_{{=7}}$$",
+        r"$$dJ = 7\,dw$$",
+        r"$$w \in \{\bar y\}$$",
+        r"The minimiser is $\bar y/\bar x$.",
+    ],
+)
+def test_a_statement_that_is_not_judged_rules_out_a_proof(more):
+    assert verify_steps(WORKED + more).status == "undecided"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"````{{note}}\n{WORKED}````",
+        WORKED.replace(r"\sum_i (w x_i", r"\sum*{i} (w x*i"),
+    ],
+)
+def test_markdown_of_other_tools_is_read(text):
+    assert verify_steps(text).ok

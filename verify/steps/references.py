@@ -1,0 +1,249 @@
+"""What a side must be equal to in one dimension: by the cost, and by the author's own working."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from gradproof.formulas.reading.conventions import RATES
+from gradproof.formulas.reading.tree import Node
+from gradproof.verify.steps.contexts import Contexts
+from gradproof.verify.steps.doubts import CASES
+from gradproof.verify.steps.equations import INDEX_CASE, WrittenEquation
+from gradproof.verify.steps.in_force import Claim, DefinitionsInForce
+from gradproof.verify.steps.names import MODELS, has_derivative, head_in, is_cost_name
+from gradproof.verify.steps.relations import compares
+from gradproof.verify.steps.scalars import Formula, Key, Point, key_of, slope_key, unmarked
+
+_POINTS = 3
+_MOST_SIDES = 4
+_LINES_OF_A_CASE = 5
+_THE_COST = ""
+"""The cost's key among the definitions, besides its own name."""
+
+
+class Side(NamedTuple):
+    line: int
+    chain: WrittenEquation
+    tree: Node
+
+
+@dataclass(frozen=True)
+class Reference:
+    words: str
+    tree: Node
+    points: list[Point]
+    names: Sequence[Node] = ()
+    """Those that the side may have confused with one of its own."""
+    may_scale: bool = False
+    """The whole side, or the whole step, may be right for a multiple of the cost."""
+    may_negate: bool = False
+
+
+class References:
+    def __init__(self, contexts: Contexts) -> None:
+        self.contexts, self.outline = contexts, contexts.outline
+        self.document = self.outline.document
+        self._stated: dict[Key, list[Side]] = {}
+        """What each left side has been said to be."""
+        self._starts = [
+            each.row.number
+            for each in self.outline.definitions
+            if each.row and (each.is_cost or each.name in MODELS)
+        ]
+
+    def key(self, claim: Claim) -> Key | None:
+        """Of a derivative or of an update. Other equations are too often meant loosely."""
+        left = self.outline.tree(claim.left)
+        is_step = head_in(claim.left) and self.outline.names_in(claim.right) & RATES
+        if not (is_step or has_derivative(claim.left)):
+            return None
+        return (left and slope_key(left)) or (_squeezed(claim.left),)
+
+    def state(self, claim: Claim, key: Key, side: Side) -> None:
+        if slope_key(side.tree) != key:
+            self._stated.setdefault(key, []).append(side)
+        left = self.outline.tree(claim.left)
+        if left and left.kind == "product" and (first := slope_key(left.args[0])):
+            # A value for ∂L/∂a · ∂a/∂z is one for ∂L/∂a, whatever ∂a/∂z is.
+            share = side.tree.make("quotient", side.tree, left.args[1])
+            self._stated.setdefault(first, [side._replace(tree=share)])
+
+    def forget(self, key: Key) -> None:
+        self._stated.pop(key, None)
+
+    def of(self, chain: WrittenEquation, claim: Claim, key: Key, right: Node) -> list[Reference]:
+        found = [*self._by_costs(claim, right), *self._by_working(chain, claim, key, right)]
+        return [
+            each
+            for each in found
+            if not any(has_open_sum(tree) for tree in _formulas(each.tree, each.points[0]))
+            if not _has_two_entries(each.tree, each.points[0])
+        ]
+
+    def _points(
+        self, definitions: dict[str, Formula], slopes: dict[Key, Node] | None = None
+    ) -> list[Point]:
+        work, variables = self.document.work, self.outline.differentiated_by
+        return [Point(seed, work, variables, definitions, slopes) for seed in range(_POINTS)]
+
+    def _by_costs(self, claim: Claim, right: Node) -> Iterator[Reference]:
+        """The derivative, or the step down it, under each choice of definitions."""
+        left, contexts = self.outline.tree(claim.left), self.contexts.of(claim)
+        for context in contexts if left else ():
+            definitions = self._definitions(context)
+            if not left or definitions is None:
+                continue
+            cost, is_step = definitions.get(_THE_COST), not has_derivative(claim.left)
+            subject = (slope_key(left) or (_THE_COST,))[0]
+            is_renamed = subject != _THE_COST and subject not in definitions
+            if cost and is_renamed and is_cost_name(subject):
+                definitions[subject] = cost
+            if is_step:
+                tree = cost and _descent_step(cost.body, right)
+            else:
+                is_known = subject == _THE_COST or subject in definitions
+                tree = self._with_variable(left) if is_known and left.kind == "derivative" else None
+            numbers = sorted({each.row.number for each in context.sources if each.row})
+            places = " and ".join(str(self.document.position(number)) for number in numbers)
+            # The nearest cost, which may have another sign or factor, may be one that has no value.
+            is_unsure = bool(cost) and (
+                context.choices[0][0] is not next(iter(contexts[0].choices), [None])[0]
+                or not context.choices[0][0].row
+            )
+            if tree:
+                yield Reference(
+                    f"the {'descent step' if is_step else 'derivative'}"
+                    + f" that follows from {places}" * bool(places),
+                    tree,
+                    self._points(definitions),
+                    _names([formula.body for formula in definitions.values()]),
+                    may_scale=is_step or is_renamed or is_unsure,
+                    may_negate=(is_step or is_renamed or is_unsure)
+                    and self.outline.speaks_of_maximum,
+                )
+
+    def _with_variable(self, slope: Node) -> Node:
+        """A bare ∇J(w) is by w, and ∇J by the one name that the notes differentiate by."""
+        body, *variables = slope.args
+        named = body.args[1:] if body.kind == "apply" else ()
+        named = named or tuple(body.make("name", text=n) for n in self.outline.differentiated_by)
+        if len(named) != 1:
+            return slope
+        return slope.having(body, *(named[0] if v.kind == "parameters" else v for v in variables))
+
+    def _definitions(self, context: DefinitionsInForce) -> dict[str, Formula] | None:
+        """None if a formula cannot be parsed."""
+        found: dict[str, Formula] = {}
+        for definition, body in context.choices:
+            tree, head = self.outline.tree(body), head_in(definition.left)
+            if tree is None:
+                return None
+            call = self.outline.tree(definition.left) if head and head.is_function else None
+            arguments = call.args[1:] if call and call.kind == "apply" else ()
+            formula = Formula(tuple(key_of(unmarked(each)) for each in arguments), tree)
+            keys = [key_of(head.node)] if head else []
+            found |= dict.fromkeys(keys + [_THE_COST] * (definition.is_cost and not found), formula)
+        return found
+
+    def _by_working(
+        self, chain: WrittenEquation, claim: Claim, key: Key, right: Node
+    ) -> Iterator[Reference]:
+        """The sides before, with the derivatives in them as stated since the last cost."""
+        document, row = self.document, claim.row
+        start = max((each for each in self._starts if each <= row.number), default=0)
+        latest = {k: sides[-1] for k, sides in self._stated.items() if sides[-1].line > start}
+        slopes = {k: side.tree for k, side in latest.items() if k != key}
+        sides = self._stated.get(key, [])[-_MOST_SIDES:][::-1]
+        found = [side for side in sides if side.chain is chain]
+        apart = [
+            side
+            for side in sides
+            if side.chain is not chain and side.line > start and self.outline.is_slope(claim.left)
+            if _squeezed(side.chain.left) == _squeezed(claim.left)
+        ]
+        for of_cost in (k for k in latest if is_cost_name(k[0]) and not has_derivative(claim.left)):
+            step = _descent_step(right.make("name", text=of_cost[0]), right)
+            if step and of_cost in map(slope_key, step.walk()):
+                apart.append(latest[of_cost]._replace(tree=step))
+        found += [side for side in apart if not self._has_cases(side.chain.row.number, row.number)]
+        known = self._definitions(self.contexts.for_forms(claim)[0]) if found else None
+        for side in found:
+            is_step = side.chain is not chain and not has_derivative(claim.left)
+            is_near = side.chain is chain or document.section(side.chain.row) == document.section(
+                row
+            )
+            parts = [side.tree, *(slopes.get(slope_key(node) or ()) for node in side.tree.walk())]
+            for definitions in ({}, known) if known else ({},):
+                yield Reference(
+                    f"{'the descent step for ' * is_step}what {document.position(side.line)} gives",
+                    side.tree,
+                    self._points(definitions, slopes),
+                    _names(parts) if is_near or any(parts[1:]) else (),
+                    may_scale=is_step or not is_near,
+                    may_negate=is_step and self.outline.speaks_of_maximum,
+                )
+
+    def _has_cases(self, first: int, last: int) -> bool:
+        """Two equations for one derivative may be for two cases."""
+        text = " ".join(self.document.lines[max(first - _LINES_OF_A_CASE, 0) : last + 1])
+        return bool(CASES.search(text) or INDEX_CASE.search(text) or compares(text))
+
+
+def has_open_sum(tree: Node) -> bool:
+    """In −Σ y log h + (1 − y) log(1 − h), with no index, the sign may be that of both terms."""
+    for terms in (node.args for node in tree.walk() if node.kind == "add"):
+        summed = [any(node.kind == "sum" for node in term.walk()) for term in terms]
+        later = terms[summed.index(True) + 1 :] if any(summed) else ()
+        if (
+            any(
+                each.text in ("y", "t")
+                for term in later
+                if not any(node.kind in ("sum", "transpose") for node in term.walk())
+                for each in term.walk()
+            )
+            and terms[summed.index(True)].kind != "sum"
+        ):
+            return True
+    return False
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\s{}&]", "", text)
+
+
+def _names(trees: Sequence[Node | None]) -> list[Node]:
+    return [node for tree in trees if tree for node in tree.walk() if node.kind == "name"]
+
+
+def _formulas(tree: Node, point: Point) -> list[Node]:
+    return [tree, *(formula.body for formula in point.definitions.values())]
+
+
+def _descent_step(cost: Node, right: Node) -> Node | None:
+    """w − α ∂J/∂w, for a side that starts from w and has the one rate α."""
+    old = unmarked(right.args[0]) if right.kind == "add" else right
+    rates = {each.text for each in _names([right])} & RATES - {e.text for e in _names([cost])}
+    if old.kind != "name" or len(rates) != 1:
+        return None
+    step = old.make("product", old.make("name", text=min(rates)), old.make("derivative", cost, old))
+    return old.make("add", old, old.make("negate", step))
+
+
+def _has_two_entries(tree: Node, point: Point) -> bool:
+    """Whether a variable is two things that are one here, as in bᵤ + bᵢ, or as A is beside a."""
+    slopes = [node for node in tree.walk() if node.kind == "derivative"]
+    slopes = [node for node in slopes if point.slopes is None or not slope_key(node)]
+    variables = {key_of(name) for slope in slopes for name in _names(slope.args[1:])}
+
+    def entries(node: Node) -> set[tuple[str, str]]:
+        if node.kind == "name" and key_of(node) in variables and node.letters:
+            return {(key_of(node), repr(node.letters))}
+        return set().union(*(entries(each) for each in node.args if each.kind != "sum"))
+
+    bodies = [*(slope.args[0] for slope in slopes), *_formulas(tree, point)[1:]]
+    scopes = [*bodies, *(node for body in bodies for node in body.walk() if node.kind == "sum")]
+    spellings = (
+        {(key_of(n), n.flat_name) for n in _names([b]) if key_of(n) in variables} for b in bodies
+    )
+    return any(len(found) > len(dict(found)) for found in (*map(entries, scopes), *spellings))
