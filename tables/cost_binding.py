@@ -3,11 +3,17 @@
 from collections.abc import Sequence
 
 from gradproof.errors import InputError
-from gradproof.formulas.cost import CostRequest
-from gradproof.formulas.reading.table_costs import TableCost
+from gradproof.formulas.cost import Cost, CostRequest
+from gradproof.formulas.facts import ClassLabel
+from gradproof.formulas.reading.conventions import is_input, is_target
+from gradproof.formulas.reading.scalar_costs import Classes, ScalarCost
+from gradproof.formulas.reading.table_costs import ONES, TableCost
+from gradproof.tables.classes import with_classes
 from gradproof.tables.lookup import Choice, Lookup
 from gradproof.tables.names import listing, locate
-from gradproof.tables.table import Column
+from gradproof.tables.passes import TableRows
+from gradproof.tables.rows import Chunk
+from gradproof.tables.table import Column, Kind
 
 _ROLE = "part of a cost"
 
@@ -23,39 +29,87 @@ def bind_cost(
     """y stands for the target. If that is `given_apart`, some columns may be `copies` of it."""
     read = TableCost(request, lookup.names)
     lookup.notes += read.notes
-    y = next((name for name in read.vectors if name in ("y", "Y")), None)
+    of_features, of_target = _unlisted_matrices(read)
+    y = of_target or next((name for name in read.vectors if name in ("y", "Y")), None)
+    is_label = any(isinstance(f, ClassLabel) and f.name.name == y for f in read.reading.facts)
+    lookup.classes = bool(of_target) or is_label
+    listed = {
+        c: lookup.numeric(c, _ROLE) for each in read.listed.values() for c in {*each} - {ONES}
+    }
     columns: dict[str, Column] = {}
-    for name in read.vectors:
+    ones = []
+    for name in [*read.vectors, *filter(None, [of_target])]:
         spelled = [each for each in lookup.names if each.replace("_", "") == name]
         if name == y and (target or given_apart):
-            columns |= {name: lookup.numeric(target.name, _ROLE)} if target else {}
+            columns |= {name: target} if target else {}
         elif locate(name, lookup.names) is not None:
-            columns[name] = lookup.numeric(name, _ROLE)
+            columns[name] = lookup.find(name) if name == y else lookup.numeric(name, _ROLE)
         elif len(spelled) == 1:
             columns[name] = lookup.numeric(spelled[0], _ROLE)
-        elif name == y and (read.matrix or not lookup.table.named):
-            columns[name] = lookup.default_target(features or ())
+        elif name == y and (read.widths or not lookup.table.named):
+            columns[name] = lookup.default_target([*(features or ()), *listed.values()])
+        elif name == "x0" and read.widths.keys() & {"x", "X"}:
+            ones.append(name)
         elif name not in ("x", "X") or lookup.table.named:
             raise lookup.unknown(name)
     if (given_apart and y is None) or (target and target not in columns.values()):
         raise InputError("The cost does not use the target. Call it y there, or give no target.")
-    others = lookup.others([*columns.values(), *copies])
-    for name in set(read.vectors) - {*columns, y}:
+    others = lookup.others([*columns.values(), *listed.values(), *copies])
+    for name in set(read.vectors) - {*columns, *ones, y}:
         if len(others) != 1:
             raise lookup.unknown(name)
         columns[name] = others[0]
+    is_text = of_target in columns and columns[of_target].kind is Kind.TEXT
+    if of_target and not (is_text or of_target in read.one_hot):
+        raise InputError(
+            f"{of_target} is a matrix here. Say with --where (where=) that it is one-hot, or list "
+            f"its columns, as in {of_target} = [height, weight]."
+        )
 
-    if features is not None and read.matrix is None:
+    if features is not None and of_features is None:
         raise InputError("Features are the columns of X, and the cost has no X. Leave them out.")
-    if read.matrix is not None and not (features := others if features is None else features):
-        raise lookup.none_numeric(f"a column of {read.matrix}")
+    if of_features and not (features := others if features is None else features):
+        raise lookup.none_numeric(f"a column of {of_features}")
     features = [lookup.numeric(column.name, _ROLE) for column in features or ()]
-    used = {column.name: column for column in (*features, *columns.values())}
+    used = dict(sorted(listed.items())) | {c.name: c for c in (*features, *columns.values())}
     if not (used or given_apart):
         raise InputError(f"The cost uses none of the columns, which are {listing(lookup.names)}.")
-    vectors = {n: columns[n].name if n in columns else lookup.spare_name() for n in read.vectors}
-    last = vectors[y] if y else list(used)[-1]
-    cost = read.over(vectors, [column.name for column in features], last)
-    inputs = tuple(used[name] for name in cost.inputs)
-    target = None if given_apart else used[last]
-    return Choice(inputs, target, cost.target_column, cost=cost)
+    names = {name: column.name for name, column in columns.items()} | dict.fromkeys(ones, ONES)
+    last = names.get(y, lookup.spare_name()) if y else list(used)[-1]
+    matrices = {of_features: [column.name for column in features]} if of_features else {}
+    vectors = {name: names.get(name, last) for name in read.vectors}
+    cost = ScalarCost(read, vectors, {**matrices, **read.listed}, last)
+    inputs = tuple(used[name] for name in cost.columns[:-1])
+    return Choice(inputs, None if given_apart else used[last], last, cost=cost)
+
+
+def _unlisted_matrices(read: TableCost) -> tuple[str | None, str | None]:
+    """That of the features and that of the target."""
+    names = [name for name in read.widths if name not in read.listed]
+    of_target = [n for n in names if is_target(n) and len(read.widths) > 1]
+    of_target = of_target or [n for n in names if n in read.one_hot and not is_input(n)]
+    of_features = [name for name in names if name not in of_target]
+    for first, second, *_ in (each for each in (of_features, of_target) if len(each) > 1):
+        raise InputError(
+            f"The cost has the matrices {first} and {second}. List the columns of one with --where "
+            f"(where=), as in {second} = [height, weight]."
+        )
+    return next(iter(of_features), None), next(iter(of_target), None)
+
+
+def with_its_classes(
+    choice: Choice, rows: TableRows, order: Sequence[str]
+) -> tuple[Cost, TableRows]:
+    """The cost for the classes that the target holds, and rows in which any text is numbered."""
+    cost, target = choice.cost, choice.target
+    assert cost is not None
+    is_text = target.kind is Kind.TEXT if target else rows.reduce(_has_text, max)
+    if not (is_text or cost.counts_classes):
+        return cost.over(Classes()), rows
+    coded, labels, _ = with_classes(rows, cost.columns[-1], False, order)
+    is_text = is_text or labels == ("False", "True")
+    return cost.over(Classes(labels, is_text)), coded if is_text else rows
+
+
+def _has_text(chunk: Chunk) -> bool:
+    return chunk.target.dtype == object

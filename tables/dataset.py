@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from gradproof.errors import InputError
-from gradproof.formulas.cost import Cost
+from gradproof.formulas.cost import Cost, CostRequest
 from gradproof.formulas.model import INTERCEPT, Model
 from gradproof.tables.arrays import ArrayTable, is_dask
 from gradproof.tables.assembly import CLUSTER, SIGMA, TARGET, WEIGHT, Assembly, no_rows
@@ -149,7 +149,8 @@ def load(
     if features is not None and not isinstance(features, str):
         features = tuple(map(str, features)) if isinstance(features, Iterable) else (str(features),)
     request = Request(target, features, model, roles.get(WEIGHT, sigma), cluster)
-    dataset = _load(data, request, roles, options, bool(classes), intercept, exact, rational)
+    takes_text = bool(classes) or isinstance(model, CostRequest)
+    dataset = _load(data, request, roles, options, takes_text, intercept, exact, rational)
     if sparse and (chunk := dataset.rows.whole) is not None:
         kept = matrix if len(chunk) == len(matrix) else matrix[chunk.columns[0].astype(np.intp)]
         dataset.rows.whole = replace(chunk, inputs=kept)
@@ -235,13 +236,17 @@ def _load(
     dataset.categories = (
         preview.categories(choice.target.position) if classes and choice.target else ()
     )
+    if choice.cost is not None:
+        from gradproof.tables.cost_binding import with_its_classes
+
+        dataset.cost, dataset.rows = with_its_classes(choice, rows, dataset.categories)
     return dataset
 
 
 def _dataset(
     rows: TableRows, choice: Choice, encoding: Encoding, notes: tuple[str, ...] = ()
 ) -> Dataset:
-    formula = choice.model, choice.terms, choice.cost
+    formula = choice.model, choice.terms, None
     return Dataset(
         rows, choice.target_name, encoding, *formula, choice.left_out, choice.notes + notes
     )

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from gradproof.errors import InputError
-from gradproof.formulas.cost import Cost
 from gradproof.formulas.model import Model
 from gradproof.tables.names import listing, locate, quoted, unknown_column
 from gradproof.tables.numerals import numeral
@@ -15,6 +14,7 @@ from gradproof.tables.table import Column, Kind, Table
 
 if TYPE_CHECKING:  # The grammar takes a while to import, and most fits have no model.
     from gradproof.formulas.reading.r_terms import TermList
+    from gradproof.formulas.reading.scalar_costs import ScalarCost
 
 _EXAMPLE_ROWS = 100
 _AMOUNT = re.compile(
@@ -33,7 +33,7 @@ class Choice:
     target_name: str
     model: Model | None = None
     terms: "TermList | None" = None
-    cost: Cost | None = None
+    cost: "ScalarCost | None" = None
     notes: tuple[str, ...] = ()
     weight: Column | None = None
     cluster: Column | None = None

@@ -1,37 +1,44 @@
-"""Read a cost against a table's columns, and cut it at its sums over the rows."""
+"""Read a cost against a table's columns, and find which of its names the table must supply."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
-from itertools import permutations
+from collections.abc import Collection
 
-import sympy
-from sympy import Basic, Expr
+from sympy import Expr
 
 from gradproof.errors import InputError
-from gradproof.formulas import printing
-from gradproof.formulas.cost import ROWS, Cost, CostReading, CostRequest, total
-from gradproof.formulas.facts import ClassLabel, Fact, Inequality, OneOf, in_words
+from gradproof.formulas.cost import CostRequest
+from gradproof.formulas.facts import OneHot
 from gradproof.formulas.reading.choices import Choices, only_reading
 from gradproof.formulas.reading.conventions import COUNTS, is_data
 from gradproof.formulas.reading.model_names import check_spelling
 from gradproof.formulas.reading.problem import CostReader
 from gradproof.formulas.reading.records import Reading
 from gradproof.formulas.reading.sources import Texts
-from gradproof.formulas.symbols import scalar
-from gradproof.formulas.written import evaluated, mapped, nodes, plus, rebuilt, summed, unfolded
+from gradproof.formulas.written import nodes, summed, unfolded
 
 _CALLED = re.compile(
     r"(?<![A-Za-z])([Pp]hi|Gamma|[Pp]si|Beta|[BFfgh])\s*(?:\\left|\\[bB]igg?l?)?\("
 )
 _DEFINITIONS = {"Phi": "(1 + erf(z/sqrt(2)))/2", "Gamma": "tgamma(z)"}
+_LIST = re.compile(r"\s*([A-Za-z]\w*)\s*=\s*(?:\((.*,.*)\)|\[(.*)\])\s*")
+_SIZE = re.compile(r"\s*([A-Za-z])\s*=\s*(\d+)\s*")
+_UNIT_COLUMN = re.compile(r"[xX][_{(^i,)}]*0[_{(^i)}]*\s*=\s*1\s*")
+ONES = "1"
+"""Stands for a column of ones."""
 
 
 class TableCost:
-    """Names that are not columns are parameters. `over` is told which columns the rest are."""
+    """Names that are not columns are parameters."""
 
     def __init__(self, request: CostRequest, columns: Collection[str]) -> None:
-        self._request, self._columns = request, columns
-        texts = Texts(request.text, request.where, columns)
+        self.request, self.columns = request, columns
+        lists = {text: _listed_columns(text, columns) for text in request.where}
+        self.listed = dict(filter(None, lists.values()))
+        """The columns that `where` gives a matrix, as in Y = (height, weight)."""
+        where = [text for text in request.where if lists[text] is None]
+        self.sizes = {size[1]: int(size[2]) for size in map(_SIZE.fullmatch, where) if size}
+        """As in K = 3."""
+        texts = Texts(request.text, where, columns)
         if texts.maximize:
             raise InputError("A fit minimises its cost. Write a minus sign in place of the max.")
 
@@ -64,175 +71,73 @@ class TableCost:
                         f"{subject} would be fitted, with no regard to the fact that {fact}. Give "
                         f"it a value, as in {subject} = 1, or a penalty in the cost."
                     )
+            reading = problem.reading([])
+            widths = {str(n) for s in reading.arrays.values() for n in s if n != reading.rows}
             counts = [n for n in guessed if n in COUNTS and not problem.is_parameter(n)]
+            counts = [n for n in counts if n not in widths]
             if len(counts) > 1 and not any(names[name].args for name in counts):
                 raise names[counts[0]].error(
                     f"{' and '.join(counts)} would each be the number of rows. Use one letter for "
                     "that, and a name other than n, N, m and T for a parameter."
                 )
-            return problem.reading([])
+            return reading
 
-        self._reading = reading = only_reading(read, lambda found: found.cost.expr)
-        self._written = unfolded(reading.cost.written)
+        self.reading = reading = only_reading(read, lambda found: found.cost.expr)
+        self.written = unfolded(reading.cost.written)
         self.notes = [f"{note[0].upper()}{note[1:]}." for note in reading.notes]
-        for index, size in reading.cost.free.items():
-            self._written = summed(self._written, index, size)
+        used = {node.base for node in nodes(self.written) if node.is_Indexed}
+        shapes = {array.name: shape for array, shape in reading.arrays.items() if array in used}
+        data = {name: shape for name, shape in shapes.items() if reading.rows in shape}
+        self.is_of_one_row = not data and any(map(is_data, shapes))
+        """Whether x and y are vectors that stand for one example, with no index for its row."""
+        if self.is_of_one_row:
+            data = {n: (reading.rows, *s) for n, s in shapes.items() if is_data(n) or n in columns}
+        if reading.cost.free or self.is_of_one_row:
             self.notes.append("The cost is that of one row, so it was summed over the rows.")
-        used = {node.base for node in nodes(self._written) if node.is_Indexed}
-        data = {a.name: s for a, s in reading.arrays.items() if reading.rows in s and a in used}
+        self._sum_over_rows()
         self.vectors = [name for name, shape in data.items() if len(shape) == 1]
         """The names that have a value for each row."""
-        matrices = [name for name, shape in data.items() if len(shape) > 1]
-        if len(matrices) > 1:
-            raise InputError(
-                f"The cost has the matrices {' and '.join(matrices)}, but a table gives only one, "
-                "of its features. Write the cost for a single target, y, and a one-hot Y_ik as "
-                "1{y_i = k}."
-            )
-        self.matrix = next(iter(matrices), None)
-        self._width = next((s for s in data.get(self.matrix, ()) if s != reading.rows), None)
-        # A parameter keeps the spelling in which it was typed.
-        typed = re.findall(r"(?<![\w\\])[A-Za-z]+_\d+(?!\w)", str(request))
-        self._spellings = {name.replace("_", ""): name for name in typed}
-
-    def over(self, vectors: Mapping[str, str], features: Sequence[str], target: str) -> Cost:
-        """With a column for each of `self.vectors`, and `features` as the columns of the matrix."""
-        if self._width is not None and self._width.is_Integer and self._width != len(features):
-            raise InputError(
-                f"The cost has {self._width} features, and the table gives {len(features)}: "
-                f"{', '.join(features)}. Name them with --features (features=)."
-            )
-        self._vectors, self._features = vectors, features
-        self._counts: dict[str, str] = {}
-        self._summands: list[Expr] = []
-        self._params: dict[str, Basic] = {}
-        self._classes: dict[str, set[float]] = {}
-        outer = self._scalars(self._written, {}, None)
-        columns = list(dict.fromkeys([*features, *vectors.values()]))
-        if not self._params:
-            raise InputError(
-                "The cost has no parameters: every name in it is a column. Rename those that are "
-                "to be fitted."
-            )
-        for name in self._params.keys() & set(columns):
-            raise InputError(f"{name} is both a parameter and a column. Rename the parameter.")
-        legend = [f"{self.matrix} = ({', '.join(features)})"] * bool(features)
-        legend += [name if name == c else f"{name} = {c}" for name, c in vectors.items()]
-        for name, meaning in self._counts.items():
-            if name in self._columns and re.search(rf"\b{name}\b", str(self._request)):
+        symbols = sorted(each.name for each in self.written.free_symbols if each.is_Symbol)
+        self.means = {n: n.removesuffix("_bar") for n in symbols if n.endswith("_bar")}
+        self.means = {n: of for n, of in self.means.items() if of in columns or of in self.vectors}
+        """As x̄ is that of x."""
+        self.vectors += [name for name in self.means.values() if name not in self.vectors]
+        self.widths: dict[str, Expr] = {}
+        """Each matrix of data, with the number of its columns."""
+        for name, shape in data.items():
+            if len(others := [size for size in shape if size != reading.rows]) != len(shape) - 1:
                 raise InputError(
-                    f"{name} can be a column or {meaning} here. Write {name}_i for the column, and "
-                    "another of n, N, m and T for the number of rows."
+                    f"{name} has a column for every row, and a table does not give that. Write its "
+                    "entries as a formula in two rows, as in exp(-(x_i - x_j)^2)."
                 )
-            legend.append(f"{name} = {meaning}")
-        request, formula = self._request, printing.text(self._written)
-        return Cost(
-            CostReading(request.text, request.where, formula, tuple(legend)),
-            outer,
-            tuple(self._summands),
-            tuple(self._params),
-            tuple(column for column in columns if column != target),
-            target,
-            self._stated(),
-            tuple(
-                (vectors[fact.name.name], values)
-                for fact in self._reading.facts
-                if (values := _allowed_values(fact)) and fact.name.name in vectors
-            ),
-            int(self._reading.rows) if self._reading.rows.is_Integer else None,
-            tuple((column, tuple(sorted(each))) for column, each in self._classes.items()),
-        )
+            self.widths |= {name: others[0]} if others else {}
+        for name in self.listed.keys() - self.widths.keys():
+            raise InputError(
+                f"{name} is given columns, but is not a matrix of data in the cost. Use it as one, "
+                f"as in {name} w, or leave out its columns."
+            )
+        self.one_hot = {fact.name.name for fact in reading.facts if isinstance(fact, OneHot)}
+        is_used = self.listed or "x0" in self.vectors or not self.widths
+        if not is_used and any(map(_UNIT_COLUMN.fullmatch, where)):
+            raise InputError(
+                "The cost does not set x₀ apart from the features. In place of x_0 = 1, list the "
+                "columns, as in X = (1, age, dose), or add an intercept, as in X w + b."
+            )
 
-    def _stated(self) -> tuple[tuple[str, str, float], ...]:
-        """A fact about a parameter limits the search."""
-        found = []
-        for fact in self._reading.facts:
-            for name in (name for name, whole in self._params.items() if whole == fact.name):
-                if not (
-                    isinstance(fact, Inequality) and fact.relation != "!=" and fact.bound.is_number
-                ):
-                    raise InputError(
-                        f"A fit can keep a parameter above or below a number, but not so that "
-                        f"{in_words(fact)}. Write the cost in parameters that are free of this."
-                    )
-                found.append((name, fact.relation, float(fact.bound)))
-        return tuple(found)
-
-    def _scalars(self, node: Basic, at: Mapping[Basic, Basic], row: Basic | None) -> Basic:
-        """`at` gives the feature that each index has reached, and `row` is the rows' own index."""
-        if isinstance(node, sympy.Sum):
-            return self._sum(node, at, row)
-        if node.is_Indexed:
-            return self._entry(node, at, row)
-        if node.is_Symbol and node in (self._reading.rows, self._width):
-            counts_rows = node == self._reading.rows
-            self._counts[node.name] = f"the number of {'rows' if counts_rows else 'features'}"
-            return ROWS if counts_rows else sympy.Integer(len(self._features))
-        if node.is_Symbol and node.is_integer:
-            if node not in at:
-                raise _unsupported(node)
-            return at[node]
-        if node.is_Symbol:
-            return self._parameter(self._spellings.get(node.name, node.name), node)
-        scalars = mapped(node, lambda arg: self._scalars(arg, at, row))
-        if isinstance(node, sympy.Eq | sympy.KroneckerDelta) and node.has(*at):
-            for column, number in permutations(scalars.args, 2):
-                if number.is_number and str(column) in self._vectors.values():
-                    self._classes.setdefault(str(column), set()).add(float(evaluated(number)))
-        return scalars
-
-    def _sum(self, node: sympy.Sum, at: Mapping[Basic, Basic], row: Basic | None) -> Basic:
-        *inner, (index, first, last) = node.args[1:]
-        body = rebuilt(node, [node.args[0], *inner]) if inner else node.args[0]
-        if (first, last) == (1, self._reading.rows):
-            if row is not None:
+    def _sum_over_rows(self) -> None:
+        rows = self.reading.rows
+        for index, size in self.reading.cost.free.items():
+            sums = (node for node in nodes(self.written) if getattr(node, "limits", None))
+            if any(last == rows for node in sums for _, _, last in node.limits):
                 raise InputError(
-                    "The cost has a sum or a mean over the rows inside another, or a column "
-                    "outside its sum. Work the inner one out first and write its value, or if a "
-                    "parameter shares its name with a column, rename it."
+                    "The cost has a column outside its sum over the rows. Put the whole cost in "
+                    "sum(...), or if a parameter shares its name with a column, rename it."
                 )
-            if (summand := self._scalars(body, at, index)) not in self._summands:
-                self._summands.append(summand)
-            return total(self._summands.index(summand))
-        first, last = (
-            each.xreplace({**at, self._width: sympy.Integer(len(self._features))})
-            for each in (first, last)
-        )
-        if not (first.is_Integer and last.is_Integer and last - first < 1000):
-            raise _unsupported(node)
-        places = map(sympy.Integer, range(first, last + 1))
-        return plus(*(self._scalars(body, {**at, index: place}, row) for place in places))
-
-    def _entry(self, node: sympy.Indexed, at: Mapping[Basic, Basic], row: Basic | None) -> Basic:
-        name, shape = node.base.name, self._reading.arrays[node.base]
-        labels, is_parameter = [], name not in (*self._vectors, self.matrix)
-        for index, size in zip(node.indices, shape, strict=True):
-            place = index.xreplace(at)
-            if size == self._width and place.is_Integer and 1 <= place <= len(self._features):
-                labels.append(self._features[place - 1])
-            elif size.is_Integer and place.is_Integer and 1 <= place <= size and is_parameter:
-                labels.append(str(place))
-            elif (index, size) != (row, self._reading.rows):
-                raise _unsupported(node)
-        if not is_parameter:
-            return scalar(self._vectors.get(name) or labels[0])
-        return self._parameter(f"{name}[{']['.join(labels)}]", node.base)
-
-    def _parameter(self, name: str, whole: Basic) -> sympy.Symbol:
-        self._params[name] = whole
-        return scalar(name)
+            self.written = summed(self.written, index, size)
 
 
-def _allowed_values(fact: Fact) -> tuple[float, ...]:
-    """Empty unless the fact lists them. A label that is used as an index must name a class."""
-    if isinstance(fact, ClassLabel) and fact.classes.is_Integer:
-        return tuple(map(float, range(1, fact.classes + 1)))
-    return tuple(map(float, fact.values)) if isinstance(fact, OneOf) else ()
-
-
-def _unsupported(part: Basic) -> InputError:
-    return InputError(
-        f"The table does not say what {printing.text(part)} runs over. A sum takes every row, one "
-        "at a time, and a vector of parameters has an entry for each feature, as in X w. State any "
-        "other size with --where (where=), as in W in R^(3 x d), and write other data as columns."
-    )
+def _listed_columns(text: str, columns: Collection[str]) -> tuple[str, tuple[str, ...]] | None:
+    if (found := _LIST.fullmatch(text)) is None:
+        return None
+    names = tuple(name.strip(" `") for name in (found[2] or found[3]).split(","))
+    return (found[1], names) if {ONES} != {*names} <= {ONES, *columns} else None

@@ -89,6 +89,10 @@ def prove(
     return None
 
 
+def precise_level(surface: AnySurface) -> PrecisionLevel:
+    return _PRECISE[0] if operations(surface) > _FEW_OPERATIONS else _ARB[0]
+
+
 def attempt(
     surface: AnySurface, point: Floats, basis: Floats, aim: Floats, level: PrecisionLevel
 ) -> Proof | None:

@@ -11,7 +11,7 @@ from operator import and_
 import sympy
 from sympy import Expr
 
-from gradproof.formulas.cost import Cost
+from gradproof.formulas.cost import Cost, of_outer_row
 from gradproof.formulas.functions import sigmoid_argument
 from gradproof.formulas.symbols import scalar
 from gradproof.formulas.written import evaluated
@@ -35,13 +35,13 @@ def is_convex(cost: Cost, ranges: Mapping[str, tuple[float, float]]) -> bool:
 class _Rules:
     def __init__(self, cost: Cost, ranges: Mapping[str, tuple[float, float]]) -> None:
         self._summands = dict(zip(cost.totals, map(evaluated, cost.summands), strict=True))
-        self._varying = set(map(scalar, cost.params))
-        self._varying |= {total for total, each in self._summands.items() if self._varies(each)}
+        self._varying = cost.varying
         # Each column as its least value plus something, and as its greatest less something.
         self._ends = [
             {
-                scalar(name): sympy.Rational(ends[side]) + sign * sympy.Dummy(nonnegative=True)
+                symbol: sympy.Rational(ends[side]) + sign * sympy.Dummy(nonnegative=True)
                 for name, ends in ranges.items()
+                for symbol in (scalar(name), of_outer_row(name))
             }
             for side, sign in enumerate((1, -1))
         ]
@@ -85,10 +85,10 @@ class _Rules:
             return CONVEX if self.of(expr.args[0]) is AFFINE else UNKNOWN
         if (inside := _distribution_argument(expr)) is not None:
             return CONCAVE if self.of(inside) is AFFINE else UNKNOWN
-        if expr.is_Pow and _is_positive(expr.base) and not self._varies(expr.exp):
+        if expr.is_Pow and self._is_positive(expr.base) and not self._varies(expr.exp):
             return self._scaled(self._of_log(expr.base), [expr.exp])
         # Two factors that can both be negative would make a domain in two pieces.
-        if expr.is_Mul and sum(self._varies(f) and not _is_positive(f) for f in expr.args) < 2:
+        if expr.is_Mul and sum(self._varies(f) and not self._is_positive(f) for f in expr.args) < 2:
             return reduce(and_, map(self._of_log, expr.args))
         as_sum = self._of_log_of_sum(expr.args) if expr.is_Add else UNKNOWN
         return as_sum or self.of(expr) & CONCAVE
@@ -109,7 +109,14 @@ class _Rules:
         """On every row, whatever the parameters."""
         if expr in self._summands:
             return self._is_nonnegative(self._summands[expr])
+        if expr.has(sympy.Piecewise) and (cases := sympy.piecewise_fold(expr)).is_Piecewise:
+            return all(self._is_nonnegative(case.expr) for case in cases.args)
         return any(expr.xreplace(end).is_nonnegative for end in self._ends)
+
+    def _is_positive(self, expr: Expr) -> bool:
+        if expr in self._summands:
+            return self._is_positive(self._summands[expr])
+        return bool(expr.is_positive) or _distribution_argument(expr) is not None
 
 
 def _distribution_argument(expr: Expr) -> Expr | None:
@@ -123,7 +130,3 @@ def _distribution_argument(expr: Expr) -> Expr | None:
         constant, factor = constant + factor, -factor
     is_known = isinstance(function, sympy.erf | sympy.erfc | sympy.tanh)
     return function.args[0] if is_known and constant == abs(factor) else None
-
-
-def _is_positive(expr: Expr) -> bool:
-    return bool(expr.is_positive) or _distribution_argument(expr) is not None

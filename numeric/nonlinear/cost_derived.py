@@ -12,7 +12,7 @@ from sympy import Expr
 from gradproof.derive.steps.affine import is_affine, slope
 from gradproof.derive.steps.logarithms import with_logarithms_taken
 from gradproof.derive.steps.working import first_derivative, second_derivative
-from gradproof.formulas.cost import ROWS, Cost
+from gradproof.formulas.cost import ROWS, Cost, of_outer_row, total
 from gradproof.formulas.functions import lgamma
 from gradproof.formulas.symbols import scalar
 from gradproof.formulas.written import Named, evaluated, mapped
@@ -100,8 +100,13 @@ class DerivedFormula:
 class DerivedCost:
     def __init__(self, cost: Cost) -> None:
         params = list(map(scalar, cost.params))
-        data = [*map(scalar, (*cost.inputs, cost.target_column)), ROWS]
-        self.summands = [DerivedFormula(each, params, data) for each in cost.summands]
+        data, outer_row = [*map(scalar, cost.columns), ROWS], [*map(of_outer_row, cost.columns)]
+        self.summands = [
+            DerivedFormula(
+                each, [*params, *map(total, inner)], data + outer_row * (k in cost.paired)
+            )
+            for k, (each, inner) in enumerate(zip(cost.summands, cost.inner, strict=True))
+        ]
         self.outer = DerivedFormula(cost.outer, [*params, *cost.totals], [ROWS])
 
 

@@ -103,6 +103,10 @@ def starts(surface: CostSurface, given: Mapping[str, float]) -> Iterator[Floats]
     inside = np.where(low > -np.inf, low + np.abs(guesses), high - np.abs(guesses))
     inside = np.where(np.isfinite(within), within, inside)
     guesses = np.where((low < guesses) & (guesses < high), guesses, inside)
+    for matrix in surface.model.definite:
+        for (j, k), name in np.ndenumerate(matrix):
+            entry = guesses[:, names.index(name)]
+            entry[:] = np.where(entry == 0, 1, np.abs(entry)) * (j == k)
     guesses = np.unique(np.where(np.isnan(fixed), guesses, fixed), axis=0)
     costs = np.array([surface.cost(guess) for guess in guesses])
     ranked = guesses[[k for k in np.argsort(costs, kind="stable") if np.isfinite(costs[k])]]

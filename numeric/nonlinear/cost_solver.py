@@ -1,6 +1,7 @@
 """Descend to a minimum of a cost of the user's own, and prove how near it is."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from itertools import islice
@@ -12,24 +13,35 @@ from gradproof.formulas.cost import Cost
 from gradproof.formulas.written import negated
 from gradproof.numeric.descent import Path
 from gradproof.numeric.nonlinear import diagnosis
-from gradproof.numeric.nonlinear.certificate import Proof, prove
+from gradproof.numeric.nonlinear.absolute_values import with_cases_as_maxima
+from gradproof.numeric.nonlinear.certificate import Proof, precise_level, prove
 from gradproof.numeric.nonlinear.convexity import is_convex
+from gradproof.numeric.nonlinear.cost_checks import on_open_limit, require_as_stated
 from gradproof.numeric.nonlinear.cost_descent import DampedNewton, starts
 from gradproof.numeric.nonlinear.cost_surface import CostExpansion, CostSurface
-from gradproof.numeric.nonlinear.derivatives import Region
+from gradproof.numeric.nonlinear.derivatives import (
+    NotSmoothError,
+    Region,
+    enclose_gradient,
+)
 from gradproof.numeric.nonlinear.derived import columns_of
 from gradproof.numeric.nonlinear.diagnosis import assignments
 from gradproof.numeric.nonlinear.expansion import EPSILON, column_norms
 from gradproof.numeric.nonlinear.formula_surface import summarise
-from gradproof.numeric.nonlinear.kinks import settled
-from gradproof.numeric.nonlinear.solver import MAX_PARAMETERS, solution_of
+from gradproof.numeric.nonlinear.kink_descent import KinkDescent
+from gradproof.numeric.nonlinear.kinks import Settled, settled
+from gradproof.numeric.nonlinear.solver import solution_of
 from gradproof.numeric.problem import Problem, Settings
 from gradproof.numeric.solution import LOOSE_TOLERANCE, NEAR_ZERO, Solution, Spread
+from gradproof.tables.names import listing
 from gradproof.tables.rows import Floats
 
+MAX_PARAMETERS = 200
 _FEWEST_STARTS, _MOST_STARTS = 6, 24
-_RECENTRINGS = 3
+_RECENTRINGS, _PRECISE_STEPS = 3, 8
 _LEAST_FLOOR = 1e-200
+# The least eigenvalue of a Hessian that is scaled to a diagonal of ones.
+_FLAT, _NEARLY_FLAT = 1e-13, 1e-7
 
 
 def minimise(problem: Problem, cost: Cost, settings: Settings) -> Solution:
@@ -39,56 +51,42 @@ def minimise(problem: Problem, cost: Cost, settings: Settings) -> Solution:
             f"The cost has {size} parameters, and may have {MAX_PARAMETERS}. Use fewer features, "
             "or one of the built-in losses."
         )
+    cost = with_cases_as_maxima(cost)
     surface, given = CostSurface(problem, cost, summarise(problem, cost)), settings.start or {}
     columns = columns_of(cost, surface.summary.sample)
-    _require_as_stated(cost, surface.summary.rows, columns)
+    require_as_stated(surface)
     ranges = {name: (float(each.min()), float(each.max())) for name, each in columns.items()}
     convex = is_convex(cost, ranges)
     path = _descended(surface, given, convex)
     found = settled(surface, path, _newton, partial(_proved, precise=settings.steps == 0))
-    failure = _on_open_limit(cost, found.proof) if found.proof else _why_not(surface, found.path)
+    if found.proof is None and (solution := _on_kinks(surface, found.path, convex)):
+        return solution
+    failure = on_open_limit(cost, found.proof) if found.proof else _why_not(surface, found.path)
     if failure:
         found = found._replace(proof=None)
     root, floor = found.smooth.at(found.path.end).newton, _floor(found.smooth, found.path.end)
-    root = np.full((size, size), np.nan) if root is None else root
-    spread = Spread(np.nan, np.nan, True, column_norms(root.T), root.T, 0 * floor, 0 * floor)
-    return replace(solution_of(surface, found, floor, spread, local=not convex), failure=failure)
+    solution = solution_of(surface, found, floor, _spread(root, size), local=not convex)
+    return replace(solution, failure=failure)
 
 
-def _on_open_limit(cost: Cost, proof: Proof) -> str | None:
-    """Why there is no minimum, if this one may lie on a limit that was stated with < or >."""
-    for name, relation, limit in cost.stated:
-        k, where = cost.params.index(name), proof.enclosure
-        distance = where.distance_from(np.full(len(cost.params), limit))[k]
-        if relation in "<>" and not distance > 2.01 * where.radius[k]:
-            return (
-                f"The cost keeps falling as {name} nears {limit:g}, so it has no minimum with "
-                f"{name} {relation} {limit:g}. To allow that value, write {relation}=."
-            )
+def _spread(root: Floats | None, size: int) -> Spread:
+    root, zeros = np.full((size, size), np.nan) if root is None else root, np.zeros(size)
+    return Spread(np.nan, np.nan, True, column_norms(root.T), root.T, zeros, zeros)
+
+
+def _on_kinks(surface: CostSurface, path: Path, convex: bool) -> Solution | None:
+    """A minimum that lies on kinks of abs, max or min, and inside any bounds."""
+    descent = KinkDescent(surface)
+    low, high = surface.problem.objective.limits(surface.model.params)
+    for onward, enclosure in descent.minima(path) if descent.applies else ():
+        point, reach = enclosure.centre, 2 * enclosure.radius
+        width = descent.typical_width(point)
+        floor = _floor(descent.rounded(width), np.append(point, width))[:-1]
+        found = Settled(surface, onward, Proof(enclosure, np.nan))
+        solution = solution_of(surface, found, floor, _spread(None, len(point)), local=not convex)
+        if solution.bounds.certified and ((point - low > reach) & (high - point > reach)).all():
+            return replace(solution, cost=surface.cost(point))
     return None
-
-
-def _require_as_stated(cost: Cost, rows: int, sample: Mapping[str, Floats]) -> None:
-    if cost.rows not in (None, rows):
-        raise InputError(
-            f"The cost sums over {cost.rows:,} rows, and the table has {rows:,}. Write n for "
-            "their number."
-        )
-    for column, labels in cost.labels:
-        if len(others := np.setdiff1d(sample[column], labels)):
-            raise InputError(
-                f"Column {column!r} holds {others[0]:g}, but is stated to be "
-                f"{' or '.join(f'{label:g}' for label in labels)}. Recode it, or rewrite the cost."
-            )
-    for column, classes in cost.classes:
-        # A value outside the classes is a baseline, unless a class is then left with no rows.
-        others = np.setdiff1d(sample[column], classes)
-        if len(others) and len(empty := np.setdiff1d(classes, sample[column])):
-            raise InputError(
-                f"The cost numbers its classes {classes[0]:g} to {classes[-1]:g}, but column "
-                f"{column!r} holds {others[0]:g} and no {empty[-1]:g}. Recode it, or shift the "
-                "comparison, as in 1{y_i = k - 1}."
-            )
 
 
 def _newton(surface: CostSurface, start: Floats) -> Path:
@@ -142,19 +140,35 @@ def _floor(surface: CostSurface, point: Floats) -> Floats:
 
 def _proved(surface: CostSurface, path: Path, *, precise: bool) -> tuple[Path, Proof | None]:
     """Where rounding kept descent short of the minimum, the path goes on to the enclosure."""
-    end, further = surface.at(path.end), path
-    if end.newton is None or not end.converged:
+    end = surface.at(path.end)
+    if (basis := end.newton) is None or not end.converged:
         return path, None
+    is_valley = np.abs(basis * end.sizes[:, None]).max() ** 2 > 1 / _NEARLY_FLAT
+    further = _polished(surface, path, basis) if is_valley else path
     floor = _floor(surface, path.end)
     for _ in range(_RECENTRINGS):
         allowed = LOOSE_TOLERANCE * np.maximum(np.abs(further.end), floor)
-        if (proof := prove(surface, further.end, end.newton, allowed / 2, precise=precise)) is None:
+        if (proof := prove(surface, further.end, basis, allowed / 2, precise=precise)) is None:
             break
         if (proof.enclosure.distance_from(further.end) <= allowed).all():
             return further, proof
         centre = surface.within_bounds(proof.enclosure.centre)
         further = further.then(Path([further.end, centre], [0, 1]))
     return path, None
+
+
+def _polished(surface: CostSurface, path: Path, basis: Floats) -> Path:
+    """Along a nearly flat valley, Newton's method goes on with a gradient of twice the digits."""
+    arithmetic, last = precise_level(surface).gradient, np.inf
+    with suppress(NotSmoothError):
+        for _ in range(_PRECISE_STEPS):
+            gradient = enclose_gradient(surface, Region.at(path.end), arithmetic)[1]
+            pull = np.array(gradient, dtype=np.float64) @ basis
+            if not pull @ pull < last / 4:
+                break
+            there, last = surface.within_bounds(path.end - basis @ pull), float(pull @ pull)
+            path = path.then(Path([path.end, there], [0, 1]))
+    return path
 
 
 def _undefined(surface: CostSurface, given: Mapping[str, float]) -> InputError:
@@ -168,6 +182,21 @@ def _undefined(surface: CostSurface, given: Mapping[str, float]) -> InputError:
         f"The cost or its derivative is undefined, or overflows, {place}.{tried} Remove any rows "
         "that it cannot take, or give another start with --start (start={...})."
     )
+
+
+def _tied(end: CostExpansion, names: tuple[str, ...]) -> list[str]:
+    """The parameters that move along a flat valley, if descent has ended in one."""
+    if end.cost == np.inf:
+        return []
+    curvatures, axes = np.linalg.eigh(end.hessian / np.outer(end.sizes, end.sizes))
+    is_flat = np.abs(curvatures) < _FLAT
+    pull = (end.gradient / end.sizes) @ axes
+    if (pull**2 / np.maximum(curvatures, _FLAT)).sum() > 1e3 * end.noise or curvatures[0] < -_FLAT:
+        return []
+    tied = [
+        name for name, row in zip(names, axes, strict=True) if row[is_flat] @ row[is_flat] > 1e-4
+    ]
+    return tied if len(tied) > 1 else []
 
 
 def _why_not(surface: CostSurface, path: Path) -> str:
@@ -194,11 +223,20 @@ def _why_not(surface: CostSurface, path: Path) -> str:
             "Check its signs. Every name that is not a column is fitted, so give a constant its "
             "value with --where (where=), and limit a parameter there, as in 0 < p < 1."
         )
-    if row is not None and not has_run_off:
+    is_level = KinkDescent(surface).applies and not end.hessian.any()
+    if (row is not None or is_level) and not has_run_off:
+        on_row = f", {diagnosis.on_row(row)}," if row else ""
         return (
-            f"The cost is undefined, or has a kink, {diagnosis.on_row(row)}, at or next to "
-            f"{place}. A proof needs two derivatives on every row. Make the cost smooth, as "
-            "log(cosh(r)) is in place of abs(r), or keep away with --bounds (bounds=)."
+            f"The cost is undefined, or has a kink{on_row} at or near "
+            f"{place}. A minimum on a kink is proved only if it is unique, as the median of an "
+            "even number of rows need not be, and if what abs or max holds is linear. Add a "
+            "penalty, write log(cosh(r)) for abs(r), or keep away with --bounds (bounds=)."
+        )
+    if tied := _tied(end, cost.params):
+        return (
+            f"{listing(tied)} cannot be told apart: they can change together and leave the cost at "
+            f"{end.cost:.6g}, as softmax's weights can. Add a penalty, or rescale large columns "
+            f"beside a weak one, or fix some with --bounds (bounds={{{tied[0]!r}: (0, 0)}})."
         )
     return (
         f"No minimum could be proved: descent stopped at {place}, at a cost of {end.cost:.6g}. "

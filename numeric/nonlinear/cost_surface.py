@@ -12,6 +12,7 @@ from gradproof.formulas.cost import Cost
 from gradproof.numeric.active_set import Mask
 from gradproof.numeric.linear.equations import whitening
 from gradproof.numeric.nonlinear.cost_derived import RowValues, derived_cost
+from gradproof.numeric.nonlinear.cost_sums import Summands, through_totals
 from gradproof.numeric.nonlinear.expansion import EPSILON
 from gradproof.numeric.nonlinear.formula_surface import DataSummary, FormulaSurface
 from gradproof.numeric.problem import Problem
@@ -33,10 +34,10 @@ class CostExpansion:
     """A change of cost that rounding could hide."""
     held: Mask
     """The parameters that press on a bound."""
-    totals: Floats
-    """For each summand, its sum over the rows and then that sum's gradient."""
+    sums: Floats
+    """Those of each summand, as `Summands.sums` gives them."""
     influence: Floats
-    """The derivative of `gradient` by each entry of `totals`."""
+    """The derivative of `gradient` by the value and the gradient of each total in turn."""
 
     @cached_property
     def sizes(self) -> Floats:
@@ -76,10 +77,12 @@ class CostSurface(FormulaSurface[Cost]):
         surface.problem = replace(self.problem, rows=InMemory(rows))
         return surface
 
+    def totals(self, params: Floats) -> Floats:
+        return self._totals(Summands.values, params)
+
     @np.errstate(all="ignore")
     def cost(self, params: Floats) -> float:
-        totals = self._pass(_values, params)
-        rows = [np.float64(self.summary.rows)]
+        totals, rows = self.totals(params), [np.float64(self.summary.rows)]
         value = float(derived_cost(self.model).outer.value([*params, *totals], rows))
         return np.inf if np.isnan(value) else value
 
@@ -104,8 +107,9 @@ class CostSurface(FormulaSurface[Cost]):
     def score_products(self, point: Floats, basis: Floats) -> Floats:
         """Σ ssᵀ, where s is what a row adds to the gradient beyond the average row, in a basis."""
         here = self.at(point)
-        means = here.totals.ravel() / self.summary.rows
-        return self._pass(partial(_score_products, means, basis.T @ here.influence), point)
+        means = here.sums[:, 1 : 2 + len(point)].ravel() / self.summary.rows
+        summands = self._summands(point, dict(enumerate(here.sums)))
+        return self._pass(partial(summands.score_products, means, basis.T @ here.influence))
 
     def order_in_rows(self, point: Floats) -> int | None:
         """1 for a sum over the rows and 0 for a mean. None if a term is neither.
@@ -114,29 +118,40 @@ class CostSurface(FormulaSurface[Cost]):
         """
         here, size = self.at(point), len(self.penalty)
         once, twice = (
-            self._outer(here.point, here.totals[:, 0] * k, self.summary.rows * k).gradient[:, 0]
+            self._outer(here.point, here.sums[:, 1] * k, self.summary.rows * k).gradient[:, 0]
             for k in (1, 2)
         )
         twice[size:] *= 2
         return next((k for k in (1, 0) if np.allclose(twice, once * 2**k, 1e-12, 0)), None)
 
-    def _pass(self, summarise: Callable[..., Floats], point: Floats) -> Floats:
-        per_block = partial(summarise, self.model, np.float64(self.summary.rows), point)
+    def _summands(self, point: Floats, known: dict[int, Any]) -> Summands:
+        table = self.summary.sample if self.model.paired else None
+        return Summands(self.model, np.float64(self.summary.rows), point, known, table)
+
+    def _pass(self, per_block: Callable[[Chunk], Floats]) -> Floats:
         sums: Floats = self.over_rows(per_block, add)
         return sums / self._share
+
+    def _totals(self, summarise: Callable[..., Floats], point: Floats) -> Floats:
+        """A total that differs from row to row is no part of the outer formula, and is zero."""
+        known: dict[int, Any] = {}
+        for numbers in self.model.passes:
+            found = self._pass(partial(summarise, self._summands(point, known), numbers))
+            known = known | dict(zip(numbers, found, strict=True))
+        zero = np.zeros_like(found[0])
+        return np.array([known.get(k, zero) for k in range(len(self.model.summands))])
 
     def _outer(self, point: Floats, totals: Floats, rows: int) -> RowValues:
         return derived_cost(self.model).outer.expanded([*point, *totals], [np.float64(rows)], 1)
 
     @np.errstate(all="ignore")
     def _expansion(self, point: Floats) -> CostExpansion:
-        size, sums = len(point), self._pass(_sums, point)
-        sizes, totals, hessians = sums[:, 0], sums[:, 1 : 2 + size], sums[:, 2 + size :]
-        outer = self._outer(point, totals[:, 0], self.summary.rows)
-        slopes, chain = outer.gradient[:, 0], np.vstack([np.eye(size), totals[:, 1:]])
+        size, sums = len(point), self._totals(Summands.sums, point)
+        outer = self._outer(point, sums[:, 1], self.summary.rows)
+        _, gradients, hessian = through_totals(outer, sums)
+        gradient, slopes, sizes = gradients[:, 0], outer.gradient[:, 0], sums[:, 0]
+        chain = np.vstack([np.eye(size), sums[:, 2 : 2 + size]])
         by_totals, mixed = slopes[size:], chain.T @ outer.hessian
-        gradient = slopes @ chain
-        hessian = mixed @ chain + (by_totals @ hessians).reshape(size, size)
         influence = np.dstack([mixed[:, size:], np.eye(size)[:, None, :] * by_totals[:, None]])
         cost = float(outer.value[0])
         is_defined = np.isfinite([cost, *gradient, *hessian.ravel()]).all()
@@ -150,38 +165,6 @@ class CostSurface(FormulaSurface[Cost]):
             hessian,
             float(16 * EPSILON * extent + rounding),
             np.zeros(size, bool) if self.corners is None else self.corners.pressed(point, gradient),
-            totals,
+            sums,
             influence.reshape(size, -1),
         )
-
-
-def _data(block: Chunk, rows: float) -> list[Any]:
-    return [*block.columns, block.target, rows]
-
-
-def _by_row(cost: Cost, rows: float, point: Floats, block: Chunk) -> list[RowValues]:
-    summands = derived_cost(cost).summands
-    return [each.expanded(point, _data(block, rows), len(block)) for each in summands]
-
-
-def _values(cost: Cost, rows: float, point: Floats, block: Chunk) -> Floats:
-    lines = (each.value(point, _data(block, rows)) for each in derived_cost(cost).summands)
-    return np.array([np.broadcast_to(line, len(block)).sum() for line in lines])
-
-
-def _sums(cost: Cost, rows: float, point: Floats, block: Chunk) -> Floats:
-    """For each summand: how much is rounded in it, then its value, gradient and Hessian."""
-    found = []
-    for value, gradient, hessian in _by_row(cost, rows, point, block):
-        extent = np.abs(value).sum() + np.abs(point) @ np.abs(gradient).sum(axis=1)
-        found.append([extent, value.sum(), *gradient.sum(axis=1), *hessian.ravel()])
-    return np.array(found)
-
-
-def _score_products(
-    means: Floats, influence: Floats, cost: Cost, rows: float, point: Floats, block: Chunk
-) -> Floats:
-    lines = np.vstack([part for each in _by_row(cost, rows, point, block) for part in each[:2]])
-    scores = influence @ (lines - means[:, None])
-    products: Floats = scores @ scores.T
-    return products

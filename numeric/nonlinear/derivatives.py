@@ -3,7 +3,7 @@
 Nothing here comes from the derivation: the derivatives are taken operation by operation.
 """
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import lru_cache, partial, reduce
@@ -14,13 +14,13 @@ import numpy as np
 import sympy
 from flint import arb
 
-from gradproof.formulas.cost import ROWS, Cost, total
+from gradproof.formulas.cost import ROWS, Cost, of_outer_row, total
 from gradproof.formulas.model import Model
 from gradproof.formulas.precision import working_precision
 from gradproof.formulas.symbols import scalar
 from gradproof.formulas.written import minus, times, unfolded
 from gradproof.numeric.balls import Ball
-from gradproof.numeric.balls.arbitrary import Arbitrary, from_ball
+from gradproof.numeric.balls.arbitrary import Arbitrary, from_ball, to_ball
 from gradproof.numeric.balls.ball import Arithmetic, column
 from gradproof.numeric.balls.compiler import Compiler
 from gradproof.numeric.balls.double_doubles import DoubleDoubles, add
@@ -35,6 +35,8 @@ from gradproof.tables.rows import Chunk, Floats
 
 ARB_BITS = 256
 _SLOW_BLOCK_ROWS = 2048
+# Every derivative is held at once, for as many rows as this allows.
+_MOST_VALUES = 16_000_000
 
 AnySurface = FormulaSurface[Any]
 Pairs = tuple[tuple[int, int], ...]
@@ -78,6 +80,10 @@ class _Formulas(NamedTuple):
     weighted: bool
     rotated: bool
     curved: tuple[Pairs, ...] = ()
+    chosen: tuple[int, ...] = (0,)
+    """The formulas that a pass is to compute."""
+    steps: int = 0
+    """How many operations they all take for one row."""
 
 
 class _Task(NamedTuple):
@@ -86,6 +92,8 @@ class _Task(NamedTuple):
     """The formulas whose products are to be summed over the rows."""
     region: Region
     rows: int
+    shared: Mapping[str, tuple[float, ...]] = {}
+    """Further inputs that are the same on every row: the parts of each, and last its radius."""
 
 
 def enclose_gradient(
@@ -126,8 +134,9 @@ def enclose_hessian(
 
 def operations(surface: AnySurface) -> int:
     """Roughly how many operations a pass takes, counting each row's apart."""
-    program = _compiled(_second_order(surface.model, surface.weighted, False), Compiler)
-    return surface.summary.rows * len(program.steps)
+    model, rows = surface.model, surface.summary.rows
+    steps = _second_order(model, surface.weighted, False).steps
+    return rows * steps * (rows if isinstance(model, Cost) and model.paired else 1)
 
 
 def _direction(parameter: int, direction: int) -> str:
@@ -156,6 +165,14 @@ class _Derivatives:
                 found = self.compiler.derivative(found, self.slopes[direction])
         return found
 
+    def take_as_input(self, number: int, orders: Iterable[tuple[int, ...]]) -> None:
+        """A total is an input whose derivatives, of these orders, are inputs too."""
+        for order in filter(None, orders):
+            for along, rest in {(order[0], order[1:]), (order[-1], order[:-1])}:
+                names = (_total_name(number, each) for each in (rest, order))
+                lower, higher = (self.compiler.value(scalar(name)) for name in names)
+                self.slopes[along][lower] = higher
+
     def program(self, outputs: Iterable[int | None]) -> Program:
         zero = self.compiler.value(sympy.S.Zero)
         return self.compiler.program([zero if each is None else each for each in outputs])
@@ -173,10 +190,13 @@ def _orders(formulas: _Formulas, curved: Iterable[tuple[int, int]]) -> list[tupl
     return [(), *((j,) for j in range(len(formulas.model.params))), *curved]
 
 
+def _orders_of(formulas: _Formulas, number: int) -> list[tuple[int, ...]]:
+    return _orders(formulas, formulas.curved[number] if formulas.curved else ())
+
+
 def _wanted(formulas: _Formulas) -> list[tuple[int, tuple[int, ...]]]:
-    """Each formula's number, with the directions of each of its derivatives."""
-    curved = formulas.curved or [()] * len(_of_one_row(formulas))
-    return [(m, order) for m, pairs in enumerate(curved) for order in _orders(formulas, pairs)]
+    """Each chosen formula's number, with the directions of each of its derivatives."""
+    return [(m, order) for m in formulas.chosen for order in _orders_of(formulas, m)]
 
 
 @lru_cache(maxsize=64)
@@ -185,16 +205,26 @@ def _second_order(model: Model | Cost, weighted: bool, rotated: bool) -> _Formul
     formulas = _Formulas(model, weighted, rotated)
     derivatives = _Derivatives(formulas, Compiler)
     pairs = list(combinations_with_replacement(range(len(model.params)), 2))
-    values = map(derivatives.compiler.value, _of_one_row(formulas))
-    curved = (tuple(p for p in pairs if derivatives.of(v, *p) is not None) for v in values)
-    return formulas._replace(curved=tuple(curved))
+    outputs: list[int | None] = []
+    for number, formula in enumerate(_of_one_row(formulas)):
+        value = derivatives.compiler.value(formula)
+        found = {order: derivatives.of(value, *order) for order in _orders(formulas, pairs)}
+        curved = tuple(pair for pair in pairs if found[pair] is not None)
+        formulas = formulas._replace(curved=(*formulas.curved, curved))
+        outputs += found.values()
+        if isinstance(model, Cost) and any(number in inner for inner in model.inner):
+            derivatives.take_as_input(number, _orders_of(formulas, number))
+    return formulas._replace(steps=len(derivatives.program(outputs).steps))
 
 
 @lru_cache(maxsize=128)
 def _compiled(formulas: _Formulas, kind: _Kind) -> Program:
-    derivatives = _Derivatives(formulas, kind)
-    values = list(map(derivatives.compiler.value, _of_one_row(formulas)))
-    one = [derivatives.compiler.value(sympy.S.One)] * isinstance(formulas.model, Cost)
+    derivatives, model = _Derivatives(formulas, kind), formulas.model
+    if isinstance(model, Cost):
+        for number in {k for m in formulas.chosen for k in model.inner[m]}:
+            derivatives.take_as_input(number, _orders_of(formulas, number))
+    values = {m: derivatives.compiler.value(_of_one_row(formulas)[m]) for m in formulas.chosen}
+    one = [derivatives.compiler.value(sympy.S.One)] * isinstance(model, Cost)
     outputs = (derivatives.of(values[m], *order) for m, order in _wanted(formulas))
     return derivatives.program([*one, *outputs])
 
@@ -209,13 +239,10 @@ def _compiled_outer(formulas: _Formulas) -> Program:
     cost = formulas.model
     assert isinstance(cost, Cost)
     derivatives = _Derivatives(formulas, Compiler)
-    value = derivatives.compiler.value
-    for m, order in _wanted(formulas):
-        for along, rest in {(order[0], order[1:]), (order[-1], order[:-1])} if order else ():
-            lower, higher = (value(scalar(_total_name(m, each))) for each in (rest, order))
-            derivatives.slopes[along][lower] = higher
+    for number in range(len(cost.summands)):
+        derivatives.take_as_input(number, _orders_of(formulas, number))
     pairs = combinations_with_replacement(range(len(cost.params) if formulas.curved else 0), 2)
-    outer = value(cost.outer)
+    outer = derivatives.compiler.value(cost.outer)
     return derivatives.program([derivatives.of(outer, *each) for each in _orders(formulas, pairs)])
 
 
@@ -223,16 +250,43 @@ def _of_totals(
     surface: AnySurface, formulas: _Formulas, region: Region, arithmetic: Arithmetic[Any]
 ) -> list[arb]:
     """A cost, its gradient and, if any are `curved`, the upper triangle of its Hessian."""
-    names = list(starmap(_total_name, _wanted(formulas)))
-    pairs = tuple((0, 1 + k) for k in range(len(names)))
-    totals = _summed(surface, formulas, pairs, region, arithmetic)
+    cost, totals = surface.model, dict[str, arb]()
+    for numbers in cost.passes:
+        chosen = formulas._replace(chosen=numbers)
+        totals |= _totals(surface, chosen, region, arithmetic, totals)
     with working_precision(ARB_BITS):
-        inputs = _shared_inputs(_Task(formulas, pairs, region, surface.summary.rows), Arbitrary())
-        inputs |= zip(names, totals, strict=True)
-        found: list[arb] = _compiled_outer(formulas).run(Arbitrary(), inputs)
-    if not all(each.is_finite() for each in (*totals, *found)):
+        inputs = _shared_inputs(_Task(formulas, (), region, surface.summary.rows), Arbitrary())
+        found: list[arb] = _compiled_outer(formulas).run(Arbitrary(), inputs | totals)
+    if not all(each.is_finite() for each in (*totals.values(), *found)):
         raise NotSmoothError({})
     return found
+
+
+def _totals(
+    surface: AnySurface,
+    formulas: _Formulas,
+    region: Region,
+    arithmetic: Arithmetic[Any],
+    known: Mapping[str, arb],
+) -> dict[str, arb]:
+    """The chosen totals and their derivatives, by name."""
+    cost, names = surface.model, list(starmap(_total_name, _wanted(formulas)))
+    paired = tuple(sorted(cost.paired & {k for m in formulas.chosen for k in cost.inner[m]}))
+    if not paired:
+        pairs = tuple((0, 1 + k) for k in range(len(names)))
+        sums = _summed(surface, formulas, pairs, region, arithmetic, known)
+        return dict(zip(names, sums, strict=True))
+    # Each row has inner sums of its own, each of which takes a pass.
+    program, sums = _compiled(formulas, Compiler), [arb(0)] * len(names)
+    shared = _shared_inputs(_Task(formulas, (), region, surface.summary.rows), Arbitrary())
+    for values in zip(*columns_of(cost, surface.summary.sample).values(), strict=True):
+        row = dict(zip(cost.columns, map(arb, values), strict=True))
+        around = {**known, **{of_outer_row(name).name: value for name, value in row.items()}}
+        inner = _totals(surface, formulas._replace(chosen=paired), region, arithmetic, around)
+        with working_precision(ARB_BITS):
+            _, *terms = program.run(Arbitrary(), shared | around | row | inner)
+            sums = [before + term for before, term in zip(sums, terms, strict=True)]
+    return dict(zip(names, sums, strict=True))
 
 
 def _shared_inputs(task: _Task, arithmetic: Arithmetic[Any]) -> dict[str, Any]:
@@ -244,6 +298,10 @@ def _shared_inputs(task: _Task, arithmetic: Arithmetic[Any]) -> dict[str, Any]:
     if region.directions is not None:
         for (k, j), entry in np.ndenumerate(region.directions):
             inputs[_direction(k, j)] = arithmetic.given(entry)
+    for name, (high, low, radius) in task.shared.items():
+        inputs[name] = arithmetic.given(high)
+        if low or radius:
+            inputs[name] = arithmetic.add(inputs[name], arithmetic.given(low, radius))
     return inputs
 
 
@@ -253,8 +311,12 @@ def _summed(
     pairs: Pairs,
     region: Region,
     arithmetic: Arithmetic[Any],
+    known: Mapping[str, arb] | None = None,
 ) -> list[arb]:
-    task = _Task(formulas, pairs, region, surface.summary.rows)
+    with working_precision(ARB_BITS):
+        balls = {name: to_ball(value, 2) for name, value in (known or {}).items()}
+    shared = {name: (*ball.parts, ball.radius) for name, ball in balls.items()}
+    task = _Task(formulas, pairs, region, surface.summary.rows, shared)
     sums = surface.over_rows(partial(_block_sums, task, _methods(arithmetic)), add)
     with working_precision(ARB_BITS):
         return from_ball(sums)
@@ -273,9 +335,10 @@ def _methods(arithmetic: Arithmetic[Any]) -> list[_Method]:
 
 def _block_sums(task: _Task, methods: Sequence[_Method], block: Chunk) -> Ball:
     (arithmetic, kind), *later = methods
-    if not isinstance(arithmetic, Uniform | Doubles) and len(block) > _SLOW_BLOCK_ROWS:
-        starts = range(0, len(block), _SLOW_BLOCK_ROWS)
-        pieces = (block[start : start + _SLOW_BLOCK_ROWS] for start in starts)
+    most = max(_MOST_VALUES // len(task.pairs), 1)
+    most = most if isinstance(arithmetic, Uniform | Doubles) else min(most, _SLOW_BLOCK_ROWS)
+    if len(block) > most:
+        pieces = (block[start : start + most] for start in range(0, len(block), most))
         return reduce(add, (_block_sums(task, methods, piece) for piece in pieces))
     program, columns = _compiled(task.formulas, kind), columns_of(task.formulas.model, block)
     with working_precision(ARB_BITS) if isinstance(arithmetic, Arbitrary) else nullcontext():

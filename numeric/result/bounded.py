@@ -94,7 +94,7 @@ class Bounded(ABC):
     @property
     def _minimum(self) -> str:
         if self.local:
-            return "a strict local minimum"
+            return "a local minimum" if self.cost_function else "a strict local minimum"
         is_plain = self.loss in LOSSES and not self.constrained
         return "the exact least-squares solution" if is_plain else "the global minimum"
 

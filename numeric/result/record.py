@@ -67,8 +67,8 @@ class FitRecord(Bounded):
     lasso: float = 0.0
     at_bound: tuple[str, ...] = ()
     """The parameters that lie on one of their bounds."""
-    penalised_cost: bool = False
-    """Whether a cost of the user's own has a term that does not grow with the rows as others do."""
+    irregular_cost: str = ""
+    """Why a cost of the user's own has no standard errors, if its form rules them out."""
 
     def require_prediction(self) -> None:
         if self.cost_function is not None:
@@ -200,10 +200,8 @@ class FitRecord(Bounded):
         if self.ridge or self.lasso:
             penalty = "lasso" if self.lasso else "ridge"
             return f"{penalty} biases the estimates on purpose, so the usual formulas do not hold"
-        if self.penalised_cost:
-            return (
-                "a term that does not grow with the rows, such as a penalty, biases the estimates"
-            )
+        if self.irregular_cost:
+            return self.irregular_cost
         if self.spare_rows <= 0 and not (self.error_bars or self.family.ratio):
             return "there are no spare rows from which to estimate the noise"
         if not self.certified:

@@ -70,6 +70,8 @@ def _of_own_cost(fit: Fit, cov_type: str | None) -> Fit:
 
     if cov_type not in (None, "HC0"):
         raise InputError(f"With a cost of your own, cov_type is HC0 or nonrobust, not {cov_type}.")
+    if fit.certified and np.isnan(fit.spread.whitener).all():
+        return replace(fit, irregular_cost="the cost has a kink at its minimum, and so no Hessian")
     if fit.no_statistics:
         return fit
     assert fit.run is not None
@@ -77,7 +79,8 @@ def _of_own_cost(fit: Fit, cov_type: str | None) -> Fit:
     assert isinstance(surface, CostSurface)
     point = fit.bounds.values
     if (order := surface.order_in_rows(point)) is None:
-        return replace(fit, penalised_cost=True)
+        reason = "a term that does not grow with the rows, such as a penalty, biases the estimates"
+        return replace(fit, irregular_cost=reason)
     if cov_type is None and order == 0:
         raise InputError(
             "Nonrobust standard errors need a negative log-likelihood, which is a sum over the "
@@ -85,6 +88,12 @@ def _of_own_cost(fit: Fit, cov_type: str | None) -> Fit:
         )
     if cov_type is None:
         return fit
+    if surface.model.couples_rows:
+        reason = (
+            "the rows' terms depend on each other, so the sandwich does not hold (for a "
+            "likelihood, give cov_type='nonrobust')"
+        )
+        return replace(fit, irregular_cost=reason)
     middle = surface.score_products(point, fit.spread.whitener.T)
     return replace(fit, robust=Robust(cov_type, _square_root(middle)))
 

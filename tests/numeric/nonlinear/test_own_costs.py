@@ -169,7 +169,11 @@ def test_a_wrong_derived_gradient_is_not_certified(monkeypatch):
         ("sum((x - mu)^2)", {"target": "height"}, "does not use the target"),
         ("-sum(log(Phi(a*x)))", {}, "Define it with where"),
         ("sum((x - height)^2)", {}, "no parameters"),
-        ("sum((x - mean(x) - a)^2)", {}, "inside another"),
+        ("sum((x - a)^2) + height", {}, "outside its sum"),
+        (r"\sum_i \sum_j \log \sum_k (x_i x_j x_k - a)^2", {}, "three rows at a time"),
+        (r"\|X W - Y\|_F^2", {"target": "height"}, "that it is one-hot, or list"),
+        ("sum((x - a)^2)", {"where": "Z = (x, height)"}, "not a matrix of data"),
+        (r"\sum_i (w^T x_i - y_i)^2", {"where": "x_0 = 1", "target": "height"}, "list the columns"),
         ("sum((x - a)^2)", {"ridge": 1}, "Write the penalty into the cost"),
         ("sum((x - a)^2)", {"features": "x"}, "has no X"),
         ("sum((x - a)^2)", {"where": "a != 0"}, "above or below a number"),
@@ -194,7 +198,7 @@ def test_nothing_is_guessed(cost, options, message):
     [
         (f"-({NORMAL})", (), "negate it"),
         ("sum(a*y)", (), "no lower bound"),
-        ("sum(abs(a + b*x - y))", (), "kink"),
+        ("sum(abs(a - y))", (), "median of an even number"),
         ("sum((a*b*x - y)^2)", (), "told apart"),
         ("sum((y + a)^2)", "a > 0", "no minimum with a > 0"),
     ],
@@ -353,10 +357,10 @@ def test_a_hidden_layer_needs_its_size():
         fit(table, cost=cost, where="W is a matrix")
 
 
-@pytest.mark.parametrize("stray", [0, 4])
+@pytest.mark.parametrize("stray", [0, 1.5, 4])
 def test_one_label_that_indexes_no_class_is_refused(stray):
     X, y = (np.concatenate([each] * 500) for each in three_classes())
-    y = y + 1
+    y = y + 1.0
     y[31_415] = stray
     with pytest.raises(InputError, match=f"holds {stray}, but"):
         fit({"u": X[:, 0], "v": X[:, 1], "y": y}, cost=r"-\sum_i \log P_{i,y_i}", where=SOFTMAX)
