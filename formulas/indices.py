@@ -62,9 +62,19 @@ def summed(body: sympy.Expr, *limits: Limit) -> sympy.Expr:
 def with_arguments(node: sympy.Basic, args: Sequence[sympy.Basic]) -> sympy.Basic:
     """`node.func(*args)`. SymPy is not asked to simplify a function of many layers of sums."""
     is_function = isinstance(node, sympy.Function | sympy.Max | sympy.Min | Relational)
-    if is_function and max(map(sum_depth, args)) >= SHALLOW:
+    depth = max(map(sum_depth, args)) if is_function else 0
+    if depth >= SHALLOW or (depth and _has_nothing_to_cancel(node, *args)):
         return node.func(*args, evaluate=False)
     return node.func(*args)
+
+
+def _has_nothing_to_cancel(node: sympy.Basic, *args: sympy.Basic) -> bool:
+    """SymPy is slow to see that it cannot simplify max(0, u), or exp or log without the other."""
+    if isinstance(node, sympy.Max | sympy.Min):
+        return len(args) == 2 and 0 in args and not any(isinstance(a, node.func) for a in args)
+    if isinstance(node, sympy.exp):
+        return not args[0].has(sympy.log)
+    return isinstance(node, sympy.log) and len(args) == 1 and not isinstance(args[0], sympy.exp)
 
 
 def outermost(total: sympy.Sum) -> tuple[sympy.Expr, Limit]:

@@ -105,6 +105,8 @@ class Evaluator:
         return known[0], *map(scope.get, known[1])
 
     def _compound(self, expr: sympy.Expr, scope: IndexValues) -> Value:
+        if operation := _OPERATIONS.get(type(expr)):
+            return operation(*[self.value(arg, scope) for arg in expr.args])
         if isinstance(expr, sympy.Sum):
             body, *limits = expr.args
             numbers = _used_as_numbers(expr) if self._distinct < sys.maxsize else frozenset()
@@ -119,8 +121,6 @@ class Evaluator:
             return self._inverse(expr, scope)
         if isinstance(expr, Determinant):
             return self._matrix(expr, scope).det()
-        if type(expr) in _OPERATIONS:
-            return _OPERATIONS[type(expr)](*(self.value(arg, scope) for arg in expr.args))
         if (function := function_of(expr)) and function.ball:
             return function.ball(*(arb(self.value(arg, scope)) for arg in expr.args))
         if expr in (sympy.nan, sympy.zoo):

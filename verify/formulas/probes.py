@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import lru_cache
 
 import sympy
 from flint import arb, fmpq
@@ -46,24 +47,36 @@ class Probes:
     ) -> sympy.Expr | None:
         """a/b, if it is a number other than 0 times a simple form in the sizes or in `scales`."""
         a, b = substitute(a, self.setting.solved), substitute(b, self.setting.solved)
-        for point in self._points:
-            above, below = point.value_if_any(a), point.value_if_any(b)
-            if above is not None and below is not None and certainly_differ(below, 0):
-                for form in self._forms(sympy.Tuple(a, b), scales):
-                    unit = point.value_if_any(form)
-                    number = _recognised(above / below / unit) if unit else None
-                    if number and self.agree(a, sympy.Mul(number * form, b, evaluate=False)):
-                        return number * form
-                return None
+        pairs = ((p, p.value_if_any(a), p.value_if_any(b)) for p in self._points)
+        values = [each for each in pairs if each[1] is not None and each[2] is not None]
+        if (first := next((v for v in values if certainly_differ(v[2], 0)), None)) is None:
+            return None
+        for form in self._forms(sympy.Tuple(a, b), scales):
+            if not (unit := first[0].value_if_any(form)):
+                continue
+            scale = first[1] / first[2] / unit
+            units = ((point.value_if_any(form), above, below) for point, above, below in values)
+            if any(u is not None and certainly_differ(x, scale * u * y) for u, x, y in units):
+                continue
+            number = _recognised(scale)
+            if number and self.agree(a, sympy.Mul(number * form, b, evaluate=False)):
+                return number * form
         return None
 
-    def _forms(self, expr: sympy.Basic, scales: Iterable[sympy.Expr]) -> list[sympy.Expr]:
+    def _forms(self, expr: sympy.Basic, scales: Iterable[sympy.Expr]) -> Iterable[sympy.Expr]:
         n = self.setting.rows
         counts = {s for s in free_symbols(expr) if s.is_Symbol and s.is_integer}
-        forms = [n, n**2, sympy.sqrt(n), n / (n - 1), n / (n + 1), *scales]
-        for p in sorted(counts - {n} - self.setting.free.keys(), key=str):
-            forms += [p, n / p, n * p]
-        return [sympy.S.One, *(form**side for form in forms for side in (1, -1))]
+        return _simple_forms(n, frozenset(counts - {n} - self.setting.free.keys()), tuple(scales))
+
+
+@lru_cache(maxsize=256)
+def _simple_forms(
+    n: sympy.Expr, sizes: frozenset[sympy.Expr], scales: tuple[sympy.Expr, ...]
+) -> tuple[sympy.Expr, ...]:
+    forms = [n, n**2, sympy.sqrt(n), n / (n - 1), n / (n + 1), *scales]
+    for p in sorted(sizes, key=str):
+        forms += [p, n / p, n * p]
+    return (sympy.S.One, *(form**side for form in forms for side in (1, -1)))
 
 
 def _recognised(value: Value) -> sympy.Rational | None:

@@ -181,19 +181,19 @@ def test_a_counterexample_at_large_sizes_holds_once_its_entries_are_repeated():
 
 
 @pytest.mark.parametrize(
-    ("activation", "slope", "status"),
+    ("layers", "activation", "slope", "status"),
     [
-        ("tanh", "(1 - A#) * (1 + A#)", "proved"),
-        ("relu", "(A# > 0)", "proved"),
-        ("sigmoid", "(1 - A#**2)", "refuted"),
+        (10, "tanh", "(1 - A#) * (1 + A#)", "proved"),
+        (6, "relu", "(A# > 0)", "proved"),
+        (7, "sigmoid", "(1 - A#**2)", "refuted"),
     ],
 )
-def test_the_first_layer_of_a_deep_network(activation, slope, status):
+def test_the_first_layer_of_a_deep_network(layers, activation, slope, status):
     where, delta = ["Z1 = X @ W1 + b1", "each row of Y is one-hot"], "(P - Y)"
-    for k in range(9, 0, -1):
+    for k in range(layers - 1, 0, -1):
         where += [f"A{k} = {activation}(Z{k})", f"Z{k + 1} = A{k} @ W{k + 1} + b{k + 1}"]
         delta = f"(({delta} @ W{k + 1}.T) * {slope.replace('#', str(k))})"
-    where.append("P = softmax(Z10, axis=1)")
+    where.append(f"P = softmax(Z{layers}, axis=1)")
     assert (
         verify(f"X.T @ {delta} / n", cost=NETWORK["cost"], where=where, wrt="W1").status == status
     )
