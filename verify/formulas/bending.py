@@ -14,7 +14,7 @@ import numpy as np
 import sympy
 from flint import arb, fmpq
 
-from gradproof.formulas.domain import NONZERO, POSITIVE, simplest
+from gradproof.formulas.domain import NONNEGATIVE, NONZERO, POSITIVE, Condition, simplest
 from gradproof.formulas.facts import Inequality, PositiveDefinite, SumsToOne, Symmetric
 from gradproof.formulas.indices import base_of, indices_of
 from gradproof.verify.formulas.evaluation import Undefined, Unsure, Value, certainly_differ
@@ -77,7 +77,8 @@ def bends(
 def is_beaten(cost: sympy.Expr, values: Values, setting: Setting) -> bool:
     """Whether the cost is seen to be lower at other values, for usual data.
 
-    No pole is crossed: a/w + bw is meant for the side of 0 on which its solution lies.
+    No pole is crossed, and no zero of a factor: a/w + bw is meant for the side of 0 on which its
+    solution lies, and p⁹(1 − p)⁴ for p from 0 to 1.
     """
     values = {name: value_at(value, values) for name, value in values.items()}
     domain = [
@@ -87,6 +88,10 @@ def is_beaten(cost: sympy.Expr, values: Values, setting: Setting) -> bool:
         for condition in setting.given
         for each in simplest(condition)
     ]
+    for whole in (cost, *(each.args[0] for each in cost.atoms(sympy.log))):
+        bases = (factor.as_base_exp()[0] for factor in whole.args if whole.is_Mul)
+        kept = (base for base in bases if not base.has(sympy.Indexed))
+        domain += [Condition(base * value_at(base, values), NONNEGATIVE) for base in kept]
     tied = {fact.name for fact in setting.facts if not isinstance(fact, Inequality)}
     setting = _usual(setting_at(setting, values))
     for point in islice(Sampler(setting, [cost, *values.values()]).general_points(4, 2), 2, 5):

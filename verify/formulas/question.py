@@ -77,4 +77,4 @@ def _is_restatement(reading: Reading, part: Part) -> bool:
         bodies = (n.expr for n in nodes(part.right.written) if isinstance(n, sympy.Derivative))
         return part.kind == "gradient" and part.right.names_cost and reading.cost.written in bodies
     sides = part.left.written, part.right.written
-    return not free_symbols(sympy.Tuple(*sides)) or (part.left.has_derivative and len({*sides}) < 2)
+    return not free_symbols(sympy.Tuple(*sides)) or (part.left.has_derivative and part.is_verbatim)

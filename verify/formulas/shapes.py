@@ -38,7 +38,7 @@ def judge_misshapen(reading: Reading) -> Verdict:
             Status.REFUTED, f"Your formula {TRANSPOSED}", "", Mistake.TRANSPOSE, counterexample
         )
     name = shown(base_of(wrt) if reading.without_indices and len(indices_of(wrt)) < 2 else wrt)
-    derivative = f"The derivative by {name} is {quoted(gradient, reading)}."
+    derivative = f"The derivative by {name} is {quoted(gradient, reading)}." if reading.wrt else ""
     slip = slip_in(reading)
     if reading.cost.free and reading.wrt and not slip:
         # Where a cost is no single number, which of its names are arrays is only a guess.
@@ -48,7 +48,8 @@ def judge_misshapen(reading: Reading) -> Verdict:
     if all(len(indices_of(param)) < 2 for param in reading.params):
         # With a vector of weights there is one way to fit the shapes, so the misfit says it all.
         mistake = Mistake.SHAPE
-    return Verdict(Status.REFUTED, f"{reading.misshapen} {advice}", "", mistake, counterexample)
+    explanation = f"{reading.misshapen} {advice}".rstrip()
+    return Verdict(Status.REFUTED, explanation, "", mistake, counterexample)
 
 
 def slip_in(reading: Reading) -> Diagnosis | None:
