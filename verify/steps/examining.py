@@ -50,8 +50,8 @@ class Judgement:
 
 
 class Examiner:
-    def __init__(self, outline: Outline, *, has_one_row: bool = False) -> None:
-        self.outline, self.document, self.has_one_row = outline, outline.document, has_one_row
+    def __init__(self, outline: Outline) -> None:
+        self.outline, self.document = outline, outline.document
         self.is_notes = bool(self.document.prose)
         """The document has words, which may change what a formula means."""
         text = self.document.text
@@ -146,7 +146,6 @@ class Examiner:
         if factors := self._primed.intersection(map(str, free_symbols(reading.cost.expr))):
             raise InputError(f"{min(factors)} is a function, but has no formula. Define it.")
         reading = replace(reading, is_brief=claim.is_brief)
-        reading = conventions.with_one_row(reading) if self.has_one_row else reading
         if self.is_minimising and any(
             p.kind in ("update", "solution", "equation") for p in reading.parts
         ):

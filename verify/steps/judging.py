@@ -21,10 +21,10 @@ _LOOKS_BACK = re.compile(
 
 
 class Judge:
-    def __init__(self, outline: Outline, *, has_one_row: bool = False) -> None:
+    def __init__(self, outline: Outline) -> None:
         self.outline, self.document = outline, outline.document
         self.contexts = Contexts(outline)
-        self.examiner = Examiner(outline, has_one_row=has_one_row)
+        self.examiner = Examiner(outline)
         self.allowances = Allowances(self.examiner)
         self.is_notes, self.within = self.examiner.is_notes, self.examiner.within
 

@@ -59,6 +59,9 @@ _BACKWARD = re.compile(r"(?<![A-Za-z\\])d([ZAza]\^\{\[l(?:[-+]1)?\]\})")
 _BARRED = re.compile(r"\\(?:bar|overline)\s*\{([A-Za-z])((?:_\w|_\{\w+\})?)\}(?![_^])")
 _TRUE_CLASS = re.compile(r"-\s*\\(?:log|ln)[^=+-]{0,30}_\{?c\b")
 _Y_HAT = re.compile(r"\\(?:wide)?hat\s*(?:y|\{\s*y\s*\})")
+_CROSS_ENTROPY = re.compile(
+    r"(?<![A-Za-z])(?:\\\w+\{)?(?:CE|CrossEntropy)\}?\(\s*y\s*,\s*\\hat\s*(?:y|\{y\})\s*\)"
+)
 _ROW = re.compile(r"[_^]\{?\(?[in]\b")
 _INDEXED_MEAN = re.compile(r"\\(?:bar|overline)\s*(?:y|\{y\})(?=_\{?i|\^\{\(i)")
 _LOG_ODDS = re.compile(
@@ -129,6 +132,8 @@ def _customs(equations: Sequence[Sides]) -> Iterator[Rewriting]:
         yield _SMALL_T, "^T "
     if _TRUE_CLASS.search(maths) and not re.search(r"(?<![A-Za-z\\])[yYu]|sum\w*\W*_\{?c", maths):
         yield re.compile(r"(?<![A-Za-z\\])c(?![A-Za-z])"), "y"
+    if "softmax" in maths and not any(_CROSS_ENTROPY.match(e.left.strip()) for e in equations):
+        yield _CROSS_ENTROPY, r"(-\\sum_k y_k \\log \\hat{y}_k)"
     heads = [(head.name, each) for each in equations if (head := head_in(each.left))]
     defined = {name for name, _ in heads}
     bodies = (side for name, each in heads if is_cost_name(name) for side in each.sides)

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from gradproof.formulas.reading.conventions import RATES
+from gradproof.formulas.reading.conventions import COUNTS, RATES
 from gradproof.formulas.reading.tree import Node
 from gradproof.verify.steps.contexts import Contexts
 from gradproof.verify.steps.doubts import CASES
 from gradproof.verify.steps.equations import INDEX_CASE, WrittenEquation
 from gradproof.verify.steps.in_force import Claim, DefinitionsInForce
+from gradproof.verify.steps.margins import BRACED
 from gradproof.verify.steps.names import MODELS, has_derivative, head_in, is_cost_name
 from gradproof.verify.steps.relations import compares
 from gradproof.verify.steps.scalars import Formula, Key, Point, key_of, slope_key, unmarked
@@ -18,6 +19,9 @@ from gradproof.verify.steps.scalars import Formula, Key, Point, key_of, slope_ke
 _POINTS = 3
 _MOST_SIDES = 4
 _LINES_OF_A_CASE = 5
+_OUTPUT = re.compile(r"y_hat|y|p|sigma|pi|a(?:\d|_[lL])?")
+_WEIGHT = re.compile(r"(?:[wWbv]|theta|beta)(?:[\d_]*|_[lL])")
+_RANGE = re.compile(rf"\\sum(?:\\limits)?_{BRACED}(?:\^(?:[A-Za-z]|(?!\{{\d){BRACED}))?")
 _THE_COST = ""
 """The cost's key among the definitions, besides its own name."""
 
@@ -52,6 +56,10 @@ class References:
             if each.row and (each.is_cost or each.name in MODELS)
         ]
 
+    def tree(self, text: str) -> Node | None:
+        """What a sum runs over does not matter here, so it need not be readable."""
+        return self.outline.tree(text) or self.outline.tree(_RANGE.sub(r"\\sum ", text))
+
     def key(self, claim: Claim) -> Key | None:
         """Of a derivative or of an update. Other equations are too often meant loosely."""
         left = self.outline.tree(claim.left)
@@ -74,6 +82,7 @@ class References:
 
     def of(self, chain: WrittenEquation, claim: Claim, key: Key, right: Node) -> list[Reference]:
         found = [*self._by_costs(claim, right), *self._by_working(chain, claim, key, right)]
+        found += self._by_last_unit(claim, right)
         return [
             each
             for each in found
@@ -123,6 +132,39 @@ class References:
                     and self.outline.speaks_of_maximum,
                 )
 
+    def _by_last_unit(self, claim: Claim, right: Node) -> Iterator[Reference]:
+        """If the prediction has no formula, it is taken for a linear or a sigmoid unit.
+
+        The gradient by a weight is then the cost's slope, times the unit's, times one input.
+        """
+        slope, context = self.outline.derivative(claim.left), self.contexts.of(claim)[0]
+        definitions = self._definitions(context) or {}
+        if not (slope and slope.order == 1 and (cost := definitions.get(_THE_COST))):
+            return
+        source, used = context.choices[0][0], set(map(key_of, _names([cost.body])))
+        own = {key_of(node): node for node in _names([right])}
+        label = "t" if "t" in used else "y"
+        outputs = [key for key in used & own.keys() - {label} if _OUTPUT.fullmatch(key)]
+        is_by_weight = all(map(_WEIGHT.fullmatch, slope.variables)) and not slope.variables & used
+        if not (source.row and source.name == slope.subject and is_by_weight and label in used):
+            return
+        if len(outputs) != 1 or any(key in used for key in definitions):
+            return
+        output, make = own[outputs[0]], right.make
+        one = make("number", text="1")
+        is_log = any(node.text == "log" for node in cost.body.walk())
+        units = [make("product", output, make("add", one, make("negate", output)))]
+        units += [] if is_log else [one, *(n for n in right.walk() if n.text == "sigmoid'")]
+        inputs = [node for key, node in own.items() if key not in (label, outputs[0], "z")]
+        inputs = [node for node in inputs if node.text not in COUNTS] or [one]
+        for unit in units if len(inputs) == 1 else ():
+            yield Reference(
+                f"the derivative that follows from {self.document.position(source.row.number)}, "
+                f"if {output.flat_name} is a {'linear' if unit is one else 'sigmoid'} unit",
+                make("product", make("derivative", cost.body, output), unit, *inputs),
+                self._points({}),
+            )
+
     def _with_variable(self, slope: Node) -> Node:
         """A bare ∇J(w) is by w, and ∇J by the one name that the notes differentiate by."""
         body, *variables = slope.args
@@ -136,7 +178,7 @@ class References:
         """None if a formula cannot be parsed."""
         found: dict[str, Formula] = {}
         for definition, body in context.choices:
-            tree, head = self.outline.tree(body), head_in(definition.left)
+            tree, head = self.tree(body), head_in(definition.left)
             if tree is None:
                 return None
             call = self.outline.tree(definition.left) if head and head.is_function else None

@@ -29,6 +29,7 @@ from gradproof.verify.verdict import Counterexample, Mistake, Status, Verdict
 
 _MOST_PARTS = 200
 _LABELLED = re.compile(r"([A-Za-z]+)(?:\d[\d_]*|_[lL](?:[-+]\d)?)")
+_FACTOR = re.compile(r"x\d*")
 _SQUARE = re.compile(r"(?:is|a) square\b|方阵")
 _READING = "Read with a number for each array, one term in each sum, and 1 for the number of rows."
 
@@ -42,7 +43,7 @@ class Edit(NamedTuple):
 
 class Slips:
     def __init__(self, contexts: Contexts) -> None:
-        self.outline, self.document = contexts.outline, contexts.outline.document
+        self.document = contexts.outline.document
         self._references = References(contexts)
         self._wrong: dict[Key, Side] = {}
         """For a left side, the wrong value that it was last given, and the line at fault."""
@@ -50,7 +51,7 @@ class Slips:
 
     def note(self, equation: WrittenEquation, claim: Claim, outcome: Outcome | None) -> None:
         """Remember a side, for the later ones."""
-        key, tree = self._references.key(claim), self.outline.tree(claim.right)
+        key, tree = self._references.key(claim), self._references.tree(claim.right)
         if not (key and tree):
             return
         side = Side(claim.row.number, equation.root, tree)
@@ -63,7 +64,7 @@ class Slips:
             self._references.state(claim, key, side)
 
     def found_in(self, equation: WrittenEquation, claim: Claim) -> Outcome | None:
-        row, document, right = claim.row, self.document, self.outline.tree(claim.right)
+        row, document, right = claim.row, self.document, self._references.tree(claim.right)
         is_a_case = CASES.search(row.aside + document.annotations.get(row.number, ""))
         if not right or right.size > _MOST_PARTS or is_a_case or row.number in document.cut_short:
             return None
@@ -141,6 +142,11 @@ def _edits(tree: Node, others: Sequence[Node], *, is_step: bool) -> Iterator[Edi
     for edit in _rescaled(tree, "the whole"):
         yield edit._replace(is_whole=True)
     yield from _edits_within(tree, others)
+    # The last factor of a chain rule is easily lost. Only x₀, which is 1, may be left out.
+    for key, name in {key_of(each): each for each in others}.items():
+        if key != "x0" and _FACTOR.fullmatch(key):
+            words = f"It lacks the factor {name.flat_name}."
+            yield Edit(tree.make("product", tree, name), Mistake.CHAIN_RULE, words)
 
 
 def _rescaled(node: Node, part: str) -> Iterator[Edit]:

@@ -29,6 +29,7 @@ def outcomes(words, *lines):
             "1",
             "2",
         ),
+        ([rf"{SLOPE} = r x p / p", "= r ?"], "x", ""),
         ([r"w = (?)^{-1} X^T y"], "X^T X", "X X^T"),
     ],
 )
@@ -42,6 +43,28 @@ def test_a_slip_is_found_by_a_cost_whose_indices_cannot_be_read(factor, outcome)
     cost = r"J = \frac12 \sum_{i : \mathrm{seen}(i) = 1} (w x_i - y_i)^2 + \frac{c}{2} w^2"
     slope = rf"{SLOPE} = \sum_{{i : \mathrm{{seen}}(i) = 1}} (w x_i - y_i) x_i + {factor} c w"
     assert outcomes("Some rows are left out.", cost, slope)[-1] == outcome
+
+
+@pytest.mark.parametrize(
+    ("slope", "outcome"),
+    [
+        (r"(a - y) \sigma'(z) x", "unreadable"),
+        (r"(a - y) (1 - a^2) x", "unreadable"),
+        (r"(y - a) a (1 - a) x", "refuted"),
+        (r"(a + y) x", "refuted"),
+    ],
+)
+def test_a_prediction_with_no_formula_is_tried_as_one_unit(slope, outcome):
+    lines = [r"J = \frac12 (y - a)^2", f"{SLOPE} = {slope}"]
+    assert outcomes("The unit puts out a.", *lines)[-1] == outcome
+
+
+@pytest.mark.parametrize(
+    ("slope", "outcome"), [(r"\hat y - y", "proved"), (r"y - \hat y", "refuted")]
+)
+def test_the_cross_entropy_of_a_softmax_needs_no_formula(slope, outcome):
+    lines = [r"\hat{y} = softmax(z)", r"J = CE(y, \hat{y})", rf"\frac{{dJ}}{{dz}} = {slope}"]
+    assert outcomes("The labels are one-hot.", *lines)[-1] == outcome
 
 
 def test_a_later_side_carries_the_slip():
