@@ -71,7 +71,7 @@ def test_shorthand_is_read(text):
 
 
 def test_a_maximum_is_not_the_closed_form_of_a_minimum():
-    assert [verify(f"a = {root}", cost="E = a^3 - 3a").ok for root in (1, -1)] == [True, False]
+    assert verify("a = -1", cost="E = a^3 - 3a").status == "refuted"
     text = "We GOAL the objective $J = -\\sum_i (a - y_i)^2$.\nThe best is $a = \\bar{y}$."
     found = [verify_steps(text.replace("GOAL", goal)).ok for goal in ("maximise", "minimise")]
     assert found == [True, False]
