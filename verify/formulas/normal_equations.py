@@ -1,5 +1,6 @@
 """Equations that are no identities, and are meant to hold where the gradient is zero."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
 
@@ -25,7 +26,7 @@ from gradproof.verify.formulas.stationary import (
     setting_at,
     stationary_values,
 )
-from gradproof.verify.formulas.unknowns import fitted, held_fixed, unknowns_of
+from gradproof.verify.formulas.unknowns import fitted, held_fixed, may_be_given, unknowns_of
 from gradproof.verify.formulas.wording import shown
 from gradproof.verify.verdict import Mistake, Status, Verdict
 
@@ -48,7 +49,9 @@ def judge_normal_equation(reading: Reading, part: Part) -> tuple[Verdict, sympy.
 
     names = fitted(cost, setting) | set(map(base_of, _unknowns(reading, part, setting)))
     scales = [c.expr for c in setting.given if c.expr.is_Symbol and 0 not in c.signs]
-    for param in [part.wrt] if part.left is None else reading.params:
+    params = [part.wrt] if part.left is None else reading.params
+    doubtful = [p for p in params if part.left and may_be_given(reading, setting, base_of(p))]
+    for param in sorted(params, key=doubtful.__contains__):
         if not is_free(reading, param) or base_of(param) in held_fixed(reading):
             continue
         if isinstance(param, sympy.Indexed):
@@ -66,6 +69,8 @@ def judge_normal_equation(reading: Reading, part: Part) -> tuple[Verdict, sympy.
         is_same = is_multiple or (is_rearranged and implies(slope, gap) and implies(gap, slope))
         # Two multiples of the gradient are equal there whatever slip was made between them.
         if is_same and (0 in sides or not implies(slope, sides[0])):
+            if base_of(param) in map(base_of, doubtful):
+                return _if_solved_for([base_of(param)]), param
             explanation = (
                 f"This is a normal equation, not {'an identity' if part.left else 'a descent step'}"
                 f": it holds exactly where the derivative by {shown(param)} is zero."
@@ -76,6 +81,15 @@ def judge_normal_equation(reading: Reading, part: Part) -> tuple[Verdict, sympy.
                 verdict = _within_bounds(verdict, reading, part, values)
             return _as_estimate(verdict, reading, part), param
     return None
+
+
+def _if_solved_for(names: Iterable[sympy.Basic]) -> Verdict:
+    listed = " or ".join(sorted(map(shown, names)))
+    return Verdict(
+        Status.UNDECIDED,
+        f"This is shown only by solving for {listed}, which may be given. State "
+        "what is constant with where, or write what you solve for alone on the left.",
+    )
 
 
 def _has_derivative(part: Part) -> bool:
@@ -164,6 +178,12 @@ def judge_at_stationary_point(reading: Reading, part: Part) -> Verdict:
         f"This is no identity, but holds {place}.",
         (Mistake.OTHER, f"The two sides differ, even {place}."),
     )
+    names = set(map(base_of, values))
+    # With no data, solving for every name may make them all 0, where most equations hold.
+    is_origin = len(names) > 1 and not any(value != 0 for value in values.values())
+    given = [name for name in names if may_be_given(reading, setting, name)]
+    if verdict.ok and (given or (is_origin and not setting.data_in(reading.cost.expr))):
+        return _if_solved_for(given or names)
     return _as_estimate(_within_bounds(verdict, reading, part, values), reading, part)
 
 

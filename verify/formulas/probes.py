@@ -47,7 +47,9 @@ class Probes:
     ) -> sympy.Expr | None:
         """a/b, if it is a number other than 0 times a simple form in the sizes or in `scales`."""
         a, b = substitute(a, self.setting.solved), substitute(b, self.setting.solved)
-        pairs = ((p, p.value_if_any(a), p.value_if_any(b)) for p in self._points)
+        pairs: Iterable[tuple[Point, Value, Value]] = (
+            (p, p.value_if_any(a), p.value_if_any(b)) for p in self._points
+        )
         values = [each for each in pairs if each[1] is not None and each[2] is not None]
         if (first := next((v for v in values if certainly_differ(v[2], 0)), None)) is None:
             return None

@@ -62,6 +62,12 @@ def judge_solution(reading: Reading, part: Part) -> Verdict:
     given = _given(logs, part, setting, unknowns)
     solved = [each for each in unknowns if each not in given]
     verdict, values = _judged(logs, part, setting, solved)
+    if verdict.ok and not given and all(value == 0 for value in values.values()):
+        # Where every unknown is 0, so is any multiple of another.
+        others = free_symbols(part.right.expr) - set(map(base_of, _claimed(reading)))
+        if given := [each for each in solved if base_of(each) in others]:
+            solved = [each for each in solved if each not in given]
+            verdict, values = _judged(logs, part, setting, solved)
     if given and not verdict.ok and _judged(logs, part, setting, unknowns)[0].ok:
         names = ", ".join(shown(base_of(each)) for each in given)
         return Verdict(

@@ -1,6 +1,7 @@
 """Which of a cost's names are fitted, and which are given, as a penalty's strength is."""
 
 from collections import Counter
+from math import inf
 
 import sympy
 
@@ -9,6 +10,7 @@ from gradproof.formulas.domain import ANY
 from gradproof.formulas.indices import base_of, free_symbols, indices_of
 from gradproof.formulas.prover.signs import evident_signs
 from gradproof.formulas.reading import Part, Reading
+from gradproof.formulas.reading.conventions import WEIGHTS
 from gradproof.verify.formulas.edits import additive_terms
 from gradproof.verify.formulas.scope import index_sizes
 from gradproof.verify.formulas.setting import Setting
@@ -91,6 +93,17 @@ def _given_arrays(
     if setting.data_in(cost) or not sought or claimed - sought:
         return set()
     return (vectors | matrices) - sought
+
+
+def may_be_given(reading: Reading, setting: Setting, name: sympy.Basic) -> bool:
+    """With no name known for data, the b of ‖Aw − b‖² and the a of (w − a)² are likely given."""
+    cost = reading.cost.expr
+    if setting.data_in(cost) or name in map(base_of, reading.wrt) or degree(cost, {name}) != 2:
+        return False
+    names = set(map(base_of, reading.params))
+    arrays = names & reading.arrays.keys()
+    is_offset = name in arrays and 2 < degree(cost, arrays - {name}) == degree(cost, arrays) < inf
+    return is_offset or (str(name) not in {*WEIGHTS, "b"} and bool(WEIGHTS & set(map(str, names))))
 
 
 def fitted(cost: sympy.Expr, setting: Setting) -> set[sympy.Basic]:
