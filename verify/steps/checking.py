@@ -38,7 +38,7 @@ from gradproof.verify.steps.rows import Row
 from gradproof.verify.steps.slips import Slips
 from gradproof.verify.steps.sources import INPUT, Derivation
 from gradproof.verify.steps.unchecked import is_used, statements_in
-from gradproof.verify.steps.work import MOST_WORK, NOT_REACHED, OutOfWork
+from gradproof.verify.steps.work import MOST_WORK, NOT_REACHED, OutOfWork, fewer_collections
 from gradproof.verify.verdict import Mistake, Status, Verdict
 
 _EXPECTATION = re.compile(r"\\mathbb\s*\{?E|\bE\s*(?:\\left)?\[")
@@ -53,6 +53,7 @@ _MOST_ERRORS_TRACED = 8
 _MOST_INTERRUPTIONS = 4
 
 
+@fewer_collections()
 def verify_steps(
     lines: Derivation, *, cost: Source | None = None, where: Source | Iterable[Source] = ()
 ) -> StepsVerdict:

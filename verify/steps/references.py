@@ -13,8 +13,16 @@ from gradproof.verify.steps.equations import INDEX_CASE, WrittenEquation
 from gradproof.verify.steps.in_force import Claim, DefinitionsInForce
 from gradproof.verify.steps.margins import BRACED
 from gradproof.verify.steps.names import MODELS, has_derivative, head_in, is_cost_name
-from gradproof.verify.steps.relations import compares
-from gradproof.verify.steps.scalars import Formula, Key, Point, key_of, slope_key, unmarked
+from gradproof.verify.steps.relations import COMPARISON
+from gradproof.verify.steps.scalars import (
+    Formula,
+    Key,
+    Point,
+    key_of,
+    slope_key,
+    unmarked,
+    values_at,
+)
 
 _POINTS = 3
 _MOST_SIDES = 4
@@ -22,6 +30,7 @@ _LINES_OF_A_CASE = 5
 _OUTPUT = re.compile(r"y_hat|y|p|sigma|pi|a(?:\d|_[lL])?")
 _WEIGHT = re.compile(r"(?:[wWbv]|theta|beta)(?:[\d_]*|_[lL])")
 _RANGE = re.compile(rf"\\sum(?:\\limits)?_{BRACED}(?:\^(?:[A-Za-z]|(?!\{{\d){BRACED}))?")
+_MARKUP = re.compile(r"(?m)^[> ]+|</?[a-z]+[^<>$]*>")
 _THE_COST = ""
 """The cost's key among the definitions, besides its own name."""
 
@@ -42,6 +51,8 @@ class Reference:
     may_scale: bool = False
     """The whole side, or the whole step, may be right for a multiple of the cost."""
     may_negate: bool = False
+    is_guess: bool = False
+    """It was fitted to the side, so it can show only a wrong sign or factor."""
 
 
 class References:
@@ -86,7 +97,7 @@ class References:
         return [
             each
             for each in found
-            if not any(has_open_sum(tree) for tree in _formulas(each.tree, each.points[0]))
+            if not any(has_unclear_reach(tree) for tree in _formulas(each.tree, each.points[0]))
             if not _has_two_entries(each.tree, each.points[0])
         ]
 
@@ -120,16 +131,20 @@ class References:
                 context.choices[0][0] is not next(iter(contexts[0].choices), [None])[0]
                 or not context.choices[0][0].row
             )
+            points = self._points(definitions)
+            # A log-likelihood is negative, and a loss is not.
+            may_be_maximised = self.outline.speaks_of_maximum or bool(
+                cost and min(values_at(cost.body, points) or [0]) < 0
+            )
             if tree:
                 yield Reference(
                     f"the {'descent step' if is_step else 'derivative'}"
                     + f" that follows from {places}" * bool(places),
                     tree,
-                    self._points(definitions),
+                    points,
                     _names([formula.body for formula in definitions.values()]),
                     may_scale=is_step or is_renamed or is_unsure,
-                    may_negate=(is_step or is_renamed or is_unsure)
-                    and self.outline.speaks_of_maximum,
+                    may_negate=(is_step or is_renamed or is_unsure) and may_be_maximised,
                 )
 
     def _by_last_unit(self, claim: Claim, right: Node) -> Iterator[Reference]:
@@ -163,6 +178,7 @@ class References:
                 f"if {output.flat_name} is a {'linear' if unit is one else 'sigmoid'} unit",
                 make("product", make("derivative", cost.body, output), unit, *inputs),
                 self._points({}),
+                is_guess=True,
             )
 
     def _with_variable(self, slope: Node) -> Node:
@@ -210,6 +226,7 @@ class References:
                 apart.append(latest[of_cost]._replace(tree=step))
         found += [side for side in apart if not self._has_cases(side.chain.row.number, row.number)]
         known = self._definitions(self.contexts.for_forms(claim)[0]) if found else None
+        is_likelihood = any(k[0] in ("ell", "LL", "l") for k in latest)
         for side in found:
             is_step = side.chain is not chain and not has_derivative(claim.left)
             is_near = side.chain is chain or document.section(side.chain.row) == document.section(
@@ -223,17 +240,25 @@ class References:
                     self._points(definitions, slopes),
                     _names(parts) if is_near or any(parts[1:]) else (),
                     may_scale=is_step or not is_near,
-                    may_negate=is_step and self.outline.speaks_of_maximum,
+                    may_negate=is_step and (self.outline.speaks_of_maximum or is_likelihood),
                 )
 
     def _has_cases(self, first: int, last: int) -> bool:
         """Two equations for one derivative may be for two cases."""
-        text = " ".join(self.document.lines[max(first - _LINES_OF_A_CASE, 0) : last + 1])
-        return bool(CASES.search(text) or INDEX_CASE.search(text) or compares(text))
+        text = "\n".join(self.document.lines[max(first - _LINES_OF_A_CASE, 0) : last + 1])
+        return bool(
+            CASES.search(text)
+            or INDEX_CASE.search(text)
+            or COMPARISON.search(_MARKUP.sub("", text))
+        )
 
 
-def has_open_sum(tree: Node) -> bool:
-    """In −Σ y log h + (1 − y) log(1 − h), with no index, the sign may be that of both terms."""
+def has_unclear_reach(tree: Node) -> bool:
+    """In ∇(a)(b), the ∇ may act on both factors. In −Σ y log h + (1 − y) log(1 − h), with no
+    index, the sign may be that of both terms."""
+    firsts = (node.args[0] for node in tree.walk() if node.kind == "product" and not node.text)
+    if any(_is_operator(each.args[-1] if each.kind == "product" else each) for each in firsts):
+        return True
     for terms in (node.args for node in tree.walk() if node.kind == "add"):
         summed = [any(node.kind == "sum" for node in term.walk()) for term in terms]
         later = terms[summed.index(True) + 1 :] if any(summed) else ()
@@ -248,6 +273,10 @@ def has_open_sum(tree: Node) -> bool:
         ):
             return True
     return False
+
+
+def _is_operator(node: Node) -> bool:
+    return node.kind == "derivative" and not slope_key(node)
 
 
 def _squeezed(text: str) -> str:

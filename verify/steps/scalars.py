@@ -5,7 +5,8 @@ has to be known, so this reads much that the reader of claims must refuse. It ca
 """
 
 import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from math import prod
 from typing import NamedTuple
 from zlib import crc32
@@ -218,6 +219,15 @@ class Point:
             raise NoValue
         inner = node.having(*node.args[:-1])
         return _difference(lambda h: self.moved(key_of(head), h, lambda: self.value(inner)))
+
+
+def values_at(tree: Node, points: Sequence[Point]) -> list[arb] | None:
+    """None unless there is one at each point. A zero may only show that a link is missing."""
+    with suppress(NoValue, RecursionError, ValueError, ZeroDivisionError):
+        found = [point.value(tree) for point in points]
+        if all(each.is_finite() and 1e-9 < abs(each) < 1e9 for each in found):
+            return found
+    return None
 
 
 def _difference(function: Callable[[arb], arb]) -> arb:

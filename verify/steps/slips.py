@@ -7,14 +7,12 @@ it was read as it was meant, and that change is its mistake.
 
 import re
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
 
 from flint import arb
 
 from gradproof.formulas.precision import working_precision
-from gradproof.formulas.reading.conventions import is_data
 from gradproof.formulas.reading.tree import Node
 from gradproof.verify.steps.contexts import Contexts
 from gradproof.verify.steps.design_products import misfit_in
@@ -22,9 +20,10 @@ from gradproof.verify.steps.doubts import CASES, CONSTANT_DROPPED
 from gradproof.verify.steps.equations import WrittenEquation
 from gradproof.verify.steps.in_force import Claim
 from gradproof.verify.steps.names import has_derivative
-from gradproof.verify.steps.references import Reference, References, Side, has_open_sum
+from gradproof.verify.steps.references import Reference, References, Side, has_unclear_reach
+from gradproof.verify.steps.refutation import SLIPS
 from gradproof.verify.steps.result import Outcome
-from gradproof.verify.steps.scalars import BITS, Key, NoValue, Point, key_of, unmarked
+from gradproof.verify.steps.scalars import BITS, Key, Point, key_of, unmarked, values_at
 from gradproof.verify.verdict import Counterexample, Mistake, Status, Verdict
 
 _MOST_PARTS = 200
@@ -71,15 +70,16 @@ class Slips:
         misfit = misfit_in(right)
         if misfit is not None and not _SQUARE.search(document.words_near(row)):
             return Outcome(misfit)
-        if not (key := self._references.key(claim)) or has_open_sum(right):
+        if not (key := self._references.key(claim)) or has_unclear_reach(right):
             return None
-        references = self._references.of(equation.root, claim, key, right)
         with working_precision(BITS):
-            known = [(each, v) for each in references if (v := _values(each.tree, each.points))]
-            if any(_agrees(right, each.points, expected) for each, expected in known):
+            references = self._references.of(equation.root, claim, key, right)
+            known = [(each, v) for each in references if (v := values_at(each.tree, each.points))]
+            agreed = [each for each, expected in known if _agrees(right, each.points, expected)]
+            if any(not each.is_guess for each in agreed):
                 return None
-            for reference, expected in known:
-                got = _values(right, reference.points)
+            for reference, expected in (p for p in known if not (agreed and p[0].is_guess)):
+                got = values_at(right, reference.points)
                 edit = got and self._repair(claim, right, reference, expected)
                 if not (got and edit) or self._may_be_meant(equation, edit, reference):
                     continue
@@ -95,7 +95,8 @@ class Slips:
     ) -> Edit | None:
         for edit in _edits(right, reference.names, is_step=not has_derivative(claim.left)):
             self.document.work.check()
-            if _agrees(edit.tree, reference.points, expected):
+            is_allowed = edit.mistake in SLIPS or not reference.is_guess
+            if is_allowed and _agrees(edit.tree, reference.points, expected):
                 return edit
         return None
 
@@ -116,18 +117,9 @@ def _refutation(reference: Reference, edit: Edit, expected: arb, got: arb) -> Ve
     return Verdict(Status.REFUTED, reason, _READING, edit.mistake, example)
 
 
-def _values(tree: Node, points: Sequence[Point]) -> list[arb] | None:
-    """None unless there is one at each point. A zero may only show that a link is missing."""
-    with suppress(NoValue, RecursionError, ValueError, ZeroDivisionError):
-        found = [point.value(tree) for point in points]
-        if all(each.is_finite() and 1e-9 < abs(each) < 1e9 for each in found):
-            return found
-    return None
-
-
 def _agrees(tree: Node, points: Sequence[Point], expected: Sequence[arb]) -> bool:
     return all(
-        (got := _values(tree, [point])) and abs(got[0] - wanted) < 1e-12 * abs(wanted)
+        (got := values_at(tree, [point])) and abs(got[0] - wanted) < 1e-12 * abs(wanted)
         for point, wanted in zip(points, expected, strict=True)
     )
 
@@ -161,7 +153,9 @@ def _edits_within(node: Node, others: Sequence[Node]) -> Iterator[Edit]:
         yield from _renamed(node, others)
     if node.kind in ("name", "derivative") or unmarked(node) is not node:
         return
-    if node.kind == "power" and node.args[1].is_number(2) and not is_data(node.args[0].text):
+    # A label may be its own square, and the 2 of a weight may be its layer.
+    is_square = node.kind == "power" and node.args[1].is_number(2)
+    if is_square and node.args[0].text not in (*"yYtwWb",):
         yield Edit(node.args[0], Mistake.OTHER, f"Remove the square of {_described(node)}.")
     for place, part in enumerate(node.args[: 1 if node.kind == "sum" else None]):
         edits = list(_edits_within(part, others))

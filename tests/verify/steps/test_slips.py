@@ -51,6 +51,7 @@ def test_a_slip_is_found_by_a_cost_whose_indices_cannot_be_read(factor, outcome)
         (r"(a - y) \sigma'(z) x", "unreadable"),
         (r"(a - y) (1 - a^2) x", "unreadable"),
         (r"(y - a) a (1 - a) x", "refuted"),
+        (r"(a - y) v^2", "unreadable"),
         (r"(a + y) x", "refuted"),
     ],
 )
@@ -81,6 +82,8 @@ def test_a_later_side_carries_the_slip():
         rf"$${SLOPE} = -2 (y - p) x = (y - p) x = 0$$",
         rf"If $p > y$, $${SLOPE} = x$$ and else $${SLOPE} = -x$$",
         rf"$${SLOPE} = 2 r x$$ Then $$w := w - \alpha r x$$",
+        r"$$J = \sum_{i : \mathrm{seen}(i)} \log \sigma(w x_i)$$ Then "
+        r"$$w := w + \alpha \sum_{i : \mathrm{seen}(i)} (1 - \sigma(w x_i)) x_i$$",
         r"X is a square matrix, so $$w = (X X^T)^{-1} X^T y$$",
     ],
 )

@@ -1,5 +1,7 @@
 """A document's work is limited, and what the limit leaves out is never passed or refuted."""
 
+import gc
+
 from gradproof.verify import verify_steps
 from gradproof.verify.steps import documents, work
 
@@ -31,3 +33,9 @@ def test_maths_past_the_limit_is_not_even_read(monkeypatch):
 def test_a_line_with_hundreds_of_sums_is_set_aside_at_once():
     result = verify_steps([COST, RIGHT, "dE/da = " + " + ".join([r"\sum_i x_i"] * 900)])
     assert [line.outcome for line in result.lines] == ["defined", "proved", "undecided"]
+
+
+def test_the_collector_is_left_as_it_was():
+    before = gc.get_threshold()
+    assert verify_steps([COST, RIGHT]).ok
+    assert gc.get_threshold() == before
