@@ -50,6 +50,14 @@ class ClaimClues:
             each.kind == "transpose" or (each.kind == "power" and inverse_power(each) == "T")
             for each in whole.walk()
         )
+        capital = "" if notation.in_cost or problem.stated.shapes else _may_be_matrix(problem.tree)
+        if capital:
+            notation.in_cost = notation.claim_transposes or problem.choices.likelier(
+                "capitals",
+                f"{capital} as a matrix (say so with where {capital} is a matrix)",
+                f"{capital} as a number (say so with where {capital} is a scalar)",
+                problem.tree.place,
+            )
         notation.claim_has_signs = any(
             each.kind == "call" and each.text in _SIGNED for each in whole.walk()
         )
@@ -238,6 +246,24 @@ class ClaimClues:
             StatedShape(use, ("", ""), is_square=name in square) for name, use in uses.items()
         )
         return [each for each in shapes if are_matrices and each.name.text != "I"]
+
+
+def _may_be_matrix(cost: Node) -> str:
+    """The A of x·Ax or |Ax − b|², which are ways to write products of vectors."""
+    if any(each.kind in ("index", "sum") for each in cost.walk()):
+        return ""
+    for node in cost.walk():
+        is_length = (
+            node.kind == "power" and node.args[0].text == "bars" and node.args[1].is_number(2)
+        )
+        for pair in (each for each in node.walk() if (each.kind, each.text) == ("product", "")):
+            left, vector = pair.args
+            is_form = pair is node and left.text == "·" and left.args[0] == vector
+            matrix = left.args[1] if is_form else left
+            is_small = vector.is_bare_name and not is_whole_matrix(vector)
+            if (is_form or is_length) and is_whole_matrix(matrix) and is_small:
+                return matrix.flat_name * (not is_data(matrix.text))
+    return ""
 
 
 def _inverts(tree: Node) -> bool:

@@ -37,6 +37,7 @@ from gradproof.formulas.reading.optimisers import with_states, with_steps_apart
 from gradproof.formulas.reading.parts import Parts, together
 from gradproof.formulas.reading.problem import CostReader
 from gradproof.formulas.reading.records import Reading
+from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.sources import Texts
 from gradproof.formulas.reading.statements import Classifier, Statement
 from gradproof.formulas.reading.syntax.splitting import KEYWORDS
@@ -44,6 +45,7 @@ from gradproof.formulas.reading.texts import (
     Text,
     vocabulary_of,
 )
+from gradproof.formulas.reading.time_steps import check_no_recurrence
 from gradproof.formulas.reading.tree import Node, free_indices, with_index
 from gradproof.formulas.reading.turned_definitions import with_names_first
 
@@ -57,11 +59,20 @@ class ClaimReader:
         choices: Choices,
         letters: frozenset[str],
         as_equation: bool,
+        shapes: Sequence[StatedShape] = (),
     ) -> None:
+        """`shapes` are taken as if they were stated."""
         subject = None if texts.cost or as_equation else subject_of_identity(texts, text, choices)
         self.problem = problem = CostReader(texts, choices, wrt, others=[text], subject=subject)
+        if shapes:
+            problem.stated.shapes += shapes
+            problem.clues.notation.in_cost = True
+            names = " and ".join(each.name.flat_name for each in shapes)
+            problem.notes.append(f"the claim fits only with a matrix for {names}")
         self.wrt = list(map(problem.respelled, wrt))
         self.as_equation = as_equation
+        self.fits = True
+        """Whether the claim, once it is read, has the shape that it must have."""
         self.from_zero, self.entries = False, range(1000)
         head = problem.left and next(each for each in problem.left.walk() if each.kind == "name")
         self.cost_name = head.text if head else "E"
@@ -186,6 +197,8 @@ class ClaimReader:
                 misshapen = misshapen or error.reason
         if not parts.pending and not misshapen:
             raise nodes[0].error("This claims nothing. Write a gradient.")
+        check_no_recurrence(problem.tree, [name for name, _ in parts.variables], problem.stated)
+        self.fits = not (misshapen or parts.has_other_rank)
         last = statements[-1]
         is_matrix = last.kind == "equation" and not free_indices(last.subject or last.value)
         reading = replace(parts.reading(misshapen), sign_of_entries=not is_matrix)
@@ -229,6 +242,12 @@ class ClaimReader:
                 [each.make("name", text=each.text) for each in body.args[1:]],
             )
         for number, by in enumerate(variables):
+            if by.is_bare_name and (found := self.definitions.find(by)):
+                # With θ = [w, b], the derivative by θ is that by the list.
+                listed = found.body.args[0] if found.body.kind == "transpose" else found.body
+                is_idle = all(each.args[0] != by for each in self.problem.tree.walk() if each.args)
+                if listed.kind == "list" and all(map(self.is_parameter, listed.args)) and is_idle:
+                    variables[number] = listed
             if by.is_bare_name and by.text in ("i", "j", "k") and not self.is_known(by):
                 name, *others = self.wrt or self.problem.likely_parameters()
                 if not others and name.is_bare_name:

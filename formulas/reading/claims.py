@@ -26,6 +26,7 @@ from gradproof.formulas.reading.densities import usual_density
 from gradproof.formulas.reading.errors import FormulaError, ManyValues
 from gradproof.formulas.reading.in_place import without_changes_in_place
 from gradproof.formulas.reading.labels import one_hot_labels
+from gradproof.formulas.reading.larger_shapes import larger_shapes
 from gradproof.formulas.reading.optimisers import with_batch_as_rows
 from gradproof.formulas.reading.records import Reading
 from gradproof.formulas.reading.remarks import remarks_in, unwrapped, with_times_signs
@@ -44,6 +45,8 @@ from gradproof.formulas.symbols import count
 
 MOST_REPAIRS = 32
 _MANY_ROWS = "The cost has a value for each row. Add them up with a sum or a mean."
+_AXIS_IN_WORDS = re.compile(r"(?:row|col)_?sum|(?:sum|Σ|∑)_\{(?:\\\w+\{)?(?:rows|col)")
+_HAS_ONES = re.compile(r"matrix\} ?1 ?&")
 _BOUNDED_LAW = re.compile(r"(?:\\sim|~|∼) ?(?:\\[a-z]+\W+|\W)*(?:[Bb]eta?|Be|[Uu]nif\w*|U|𝒰)\W*\(")
 
 
@@ -77,14 +80,16 @@ def read_claim(
     letters = texts.component_letters(written, as_texts(wrt, "wrt"))
     variables = name_nodes(map(texts.respelling.of, as_texts(wrt, "wrt")), "wrt", letters)
 
+    is_code = dialect_of(text.text).numpy
+
     def read(choices: Choices) -> Reading:
-        def reader(settled: Choices | None = None) -> ClaimReader:
+        def reader(shapes: Sequence[StatedShape], settled: Choices | None = None) -> ClaimReader:
             settled = settled or Choices(choices.unusual)
-            found = ClaimReader(texts, text, variables, settled, letters, as_equation)
+            found = ClaimReader(texts, text, variables, settled, letters, as_equation, shapes)
             found.from_zero, found.entries = remarks.from_zero, remarks.entries
             return found
 
-        reading = reader(choices).read()
+        reading, shapes = _fitted(reader, choices, " ".join([claim, *where]))
         if case := remarks.case or texts.stated.case:
             first, second = (count(texts.respelling.of(each)) for each in case[::2])
             reading = _in_case(reading, first, second, are_equal=case[1] == "=")
@@ -111,11 +116,19 @@ def read_claim(
                 "State the range in place of the law, as in 0 < x < 1."
             )
             reading = replace(reading, unless_proved=reason)
+        if _AXIS_IN_WORDS.search(" ".join([claim, *where])):
+            reason = (
+                "A sum of the rows may be along either axis. Write np.sum(A, axis=0) or axis=1."
+            )
+            reading = replace(reading, unless_proved=reason)
+        if any(map(_HAS_ONES.search, texts.stated.unused)):
+            reason = "This is not shown for every X, and its column of ones is not used. Remove it."
+            reading = replace(reading, unless_proved=reason)
         maximize = texts.maximize if remarks.maximize is None else remarks.maximize
         reading = replace(reading, maximize=maximize, sign=remarks.sign)
         if remarks.is_definite:
             reading = replace(reading, sign_of_entries=False)
-        return replace(reading, repairs=partial(_repaired, reader, dialect_of(text.text).numpy))
+        return replace(reading, repairs=partial(_repaired, partial(reader, shapes), is_code))
 
     given = "".join(as_texts(cost, "The cost"))
     try:
@@ -142,6 +155,33 @@ def read_claim(
         return readings
     texts.is_summed = True
     return _with_one_example([r for r, _ in every_reading(read)], _MANY_ROWS)
+
+
+def _fitted(
+    reader: Callable[..., ClaimReader], choices: Choices, claim: str
+) -> tuple[Reading, Sequence[StatedShape]]:
+    """The reading in the smallest shapes that the claim fits, and those that had to be larger."""
+    first = reader((), choices)
+    reading = first.read()
+    for shapes in () if first.fits else larger_shapes(first.problem, claim):
+        with suppress(FormulaError):
+            other = reader(shapes)
+            fitted = other.read()
+            if not other.fits:
+                continue
+            choices.made |= other.problem.choices.made
+            names = {each.name.flat_name for each in shapes}
+            numbers = sorted(name for name in names if not first.problem.shapes.of(name))
+            if (
+                numbers
+                and not reading.misshapen
+                and not names & {str(base_of(by)) for by in fitted.wrt}
+            ):
+                # A line through data is another problem than a layer, and no special case of it.
+                reason = f"{numbers[0]} may be a matrix or a number. Say which with where."
+                return replace(reading, unless_proved=reason), ()
+            return fitted, shapes
+    return reading, ()
 
 
 def _adds_up_rows(reading: Reading) -> bool:

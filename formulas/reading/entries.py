@@ -1,10 +1,11 @@
 """Numbered entries of the arrays that a problem has whole: the a₁⁽²⁾ of a⁽²⁾, or the w₁₂ of W."""
 
+import re
 from collections.abc import Collection, Iterator, Sequence
 
 from gradproof.formulas.reading.conventions import is_data
 from gradproof.formulas.reading.definitions import head_of
-from gradproof.formulas.reading.tree import Node
+from gradproof.formulas.reading.tree import Node, with_index
 
 
 def with_entries(node: Node, arrays: Collection[str], known: Collection[str]) -> Node:
@@ -17,6 +18,34 @@ def with_entries(node: Node, arrays: Collection[str], known: Collection[str]) ->
     whole = node.text + layer.text
     found = [each for each in (whole, whole[0].swapcase() + whole[1:]) if each in arrays]
     return node.make("name", *digits, text=found[0]) if found else node
+
+
+def with_short_sums_spelled(statements: Sequence[Node], claim: str) -> list[Node]:
+    """Σᵢ₌₁² oᵢ term by term, where o₁ has a definition of its own or the claim has the row y₁."""
+    heads = (head_of(each.args[0]) for each in statements if each.kind == "relation")
+    # The 2 of z⁽²⁾ is a layer, and no entry of z.
+    defined = {h.flat_name for h in heads if h and "^" not in h.place.text.partition("=")[0]}
+
+    def spelled(node: Node) -> Node:
+        node = node.map(spelled)
+        ends = [each.text for each in node.args[2:] if each.kind == "number"]
+        if (
+            node.kind != "sum"
+            or len(ends) != 2
+            or not all(re.fullmatch(r"\d", end) for end in ends)
+        ):
+            return node
+        term, index = node.args[:2]
+        names = {each.text for each in term.walk() if each.kind == "name" and each.args == (index,)}
+        has_row = "y" in names and re.search(r"y(?:_\{?|\^\{\()?[2₂](?!\d)", claim)
+        if ends[0] >= ends[1] or not (
+            has_row or any({n + end for end in ends} <= defined for n in names)
+        ):
+            return node
+        numbers = (index.make("number", text=str(n)) for n in range(int(ends[0]), int(ends[1]) + 1))
+        return node.make("add", *(with_index(term, index.text, number) for number in numbers))
+
+    return list(map(spelled, statements))
 
 
 def with_classes_summed(statements: Sequence[Node]) -> list[Node]:

@@ -77,6 +77,11 @@ def said_in(clause: str, others: list[str]) -> Iterator[Said]:
     """Also "A ∈ ℝⁿˣⁿ is symmetric" and "y ∈ {0, 1}ᴷ (one-hot)", which say two things each."""
     clause = re.sub(rf"^({A_NAME}) \(([a-z ]+)\) (?:is|are) (.+)", r"\1 is \3 (\2)", clause)
     clause = re.sub(rf"^(X is .*matrix) with rows x_i{TRANSPOSE}?$", r"\1", clause)
+    clause = re.sub(
+        r"^(row|column) ([a-z]) of (\S+) is one[-_]?hot\(y_\2\)$",
+        r"each \1 of \3 is one-hot",
+        clause,
+    )
     clause = re.sub(r"^the (?:[a-z]{4,} ){1,2}(?=\S+ (?:is|are) )", "", clause)
     parts = re.fullmatch(
         rf"(?P<first>(?P<name>{A_NAME})(?:{_IN}| ?(?:{_RELATION})| is | are ).+?)"

@@ -47,17 +47,19 @@ from gradproof.formulas.reading.definitions import (
     is_rule,
     with_rules,
 )
-from gradproof.formulas.reading.entries import with_classes_summed
+from gradproof.formulas.reading.entries import with_classes_summed, with_short_sums_spelled
 from gradproof.formulas.reading.labels import (
     check_sets,
     class_letters,
     indexed_names,
     with_class_deltas,
+    with_labels_picking,
     with_labels_summed,
     with_sets_whole,
     with_softmax_of_entry,
 )
 from gradproof.formulas.reading.letters import Letters
+from gradproof.formulas.reading.phrases import HELD_FIXED
 from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.sources import LINE, Texts
 from gradproof.formulas.reading.syntax.words import Vocabulary
@@ -140,6 +142,7 @@ class Given:
         statements = whole
         if texts.cost:
             statements = with_layers_unrolled(with_named_losses(statements, choices), claim)
+        statements = with_short_sums_spelled(statements, claim)
         self.unless_proved = ""
         """Why to refuse a claim that is not proved, if the cost was read as a more general one."""
         if texts.cost and others and (summed := with_classes_summed(statements)) != statements:
@@ -150,7 +153,7 @@ class Given:
             )
             if any(size.isdigit() for shape in texts.stated.shapes for size in shape.sizes):
                 raise statements[0].error("Write the cost as a sum over the classes.")
-        statements = with_class_deltas(statements, self.true_classes)
+        statements = with_class_deltas(with_labels_picking(statements), self.true_classes)
         self.classes = indexed_names(statements)
         self.has_softmax = texts.respelling.has_softmax
         hot = (each.name.text for each in texts.stated.values if each.kind is OneHot)
@@ -164,7 +167,10 @@ class Given:
         subject = subject and self.letters.renamed(self.aliases.renamed(subject))
         self.stated = texts.stated.renamed(self.respelled)
         self.notes += self.letters.notes
-        self.notes += [f"no proof here uses that {each}" for each in self.stated.unused]
+        self.notes += [
+            each if HELD_FIXED.search(each) else f"no proof here uses that {each}"
+            for each in self.stated.unused
+        ]
         own = statements.pop(0) if texts.cost else subject
         self.inequalities = list(filter(_is_inequality, statements))
         self.rules = list(filter(is_rule, statements))

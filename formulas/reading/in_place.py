@@ -25,6 +25,7 @@ def without_dictionaries(text: str) -> str:
         is_gradient = "grad" in match["table"] and not match["key"].startswith(("d", "grad"))
         return "grad_" * is_gradient + match["key"]
 
+    text = re.sub(r"(?<![\w\\})\]])_+(?=(?:sigmoid|softmax|relu|tanh)\w*\()", "", text)
     return re.sub(r"\b(?:self\.)?(\w+)\.grad\b(?!\()", r"grad_\1", _KEYED.sub(name, text))
 
 

@@ -11,7 +11,7 @@ from gradproof.formulas.reading.errors import FormulaError
 from gradproof.formulas.reading.syntax.sums import WHOLE_SETS
 from gradproof.formulas.reading.tree import Node, bound_index, free_indices, with_index
 
-_BY_LABEL = re.compile(r"(?P<stem>.+?)_y(?:_(?P<row>[in]))?")
+_BY_LABEL = re.compile(r"(?P<stem>.+?)_y(?:_(?P<row>[a-x]))?")
 _OVER_SET = re.compile(
     r"(?:sum|Σ|∑)(?:\\limits)?_\{([^=]{1,30}?)(?:\\in|∈|in)(\{?\w+\}?(?:[_^]\{?[\w+-]+\}?|')*)"
 )
@@ -117,6 +117,22 @@ def class_letters(statements: Sequence[Node]) -> set[str]:
     labelled = (name.text.rpartition("_") for name in names if name.text not in defined)
     letters = {label for stem, _, label in labelled if stem in stems}
     return {each for each in letters if re.fullmatch("[a-w]", each)}
+
+
+def with_labels_picking(statements: Sequence[Node]) -> list[Node]:
+    """Where P(y = k | x) is defined for each class k, P(yᵢ | xᵢ) is that of the true class."""
+    lefts = (each.args[0] for each in statements[1:] if each.kind == "relation")
+    calls = (left.args for left in lefts if left.kind == "apply")
+    stems = {call[0].text for call in calls if call[0].letters and call[1].text == "y"}
+
+    def picked(node: Node) -> Node:
+        if node.kind != "apply" or not node.args[0].is_bare_name or node.args[0].text not in stems:
+            return node.map(picked)
+        function, label, *given = node.args
+        text = "_".join([function.text, label.text, *(each.text for each in label.letters)])
+        return node.having(function.make("name", text=text), label, *given)
+
+    return list(map(picked, statements))
 
 
 def with_class_deltas(statements: Sequence[Node], letters: Collection[str]) -> list[Node]:

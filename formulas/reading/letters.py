@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from graphlib import CycleError, TopologicalSorter
 
 from gradproof.formulas.reading.algebra.derivatives import is_square
+from gradproof.formulas.reading.algebra.notation import inverse_power
 from gradproof.formulas.reading.conventions import is_capital, is_data, is_target
 from gradproof.formulas.reading.definitions import head_of
 from gradproof.formulas.reading.syntax.factors import labelled
@@ -129,7 +130,11 @@ def _is_circular(heads: Sequence[tuple[Node, Node]]) -> bool:
 def _time_step(nodes: Sequence[Node]) -> str:
     """The k of a filter's KₖRKₖᵀ, or the t of hₜ₋₁: the only index, and never summed over."""
     indices = {each.text[0] for each in nodes if each.kind in ("index", "step")}
-    turned = (each.args[0] for each in nodes if each.kind == "transpose")
+    turned = (
+        each.args[0]
+        for each in nodes
+        if each.kind == "transpose" or (each.kind == "power" and inverse_power(each))
+    )
     on_matrix = any(
         each.kind == "name" and each.letters and is_capital(each.text) and not is_data(each.text)
         for each in turned

@@ -7,8 +7,8 @@ from functools import partial
 from sympy import Expr
 
 from gradproof.formulas.matrix_expressions import MatrixClaim
-from gradproof.formulas.reading.algebra.derivatives import is_variable
-from gradproof.formulas.reading.algebra.tensors import THE_ROW, Tensor, transposed
+from gradproof.formulas.reading.algebra.derivatives import ENTRYWISE, as_entrywise, is_variable
+from gradproof.formulas.reading.algebra.tensors import THE_ROW, Frame, Positions, Tensor, transposed
 from gradproof.formulas.reading.algebra.whole_arrays import NeedsIndices, WholeArrays
 from gradproof.formulas.reading.costs import matrix_cost_of
 from gradproof.formulas.reading.errors import ShapeError
@@ -32,6 +32,8 @@ class Parts:
         self.other_layout: list[Pending] = []
         self.claimed: list[tuple[Kind, Node]] = []
         self.values: list[Tensor] = []
+        self.has_other_rank = False
+        """Whether a claim has more or fewer axes than its parameter, as after a wrong sum."""
         self.classes = problem.cost.free.keys() - {"i", "n"} if problem.has_softmax else set()
         """The t of a cost −log pₜ, which a claim may compare with its own indices."""
         self.shapes.units = {*self.classes, *"ijkl" * problem.is_identity}
@@ -99,6 +101,7 @@ class Parts:
             node = self.in_layout(node)
         value = lowering.statement(node, node.make("list", subject, node))
         self.values.append(value)
+        self.has_other_rank |= value.rank != variable.rank and not value.free
         # A row that is left over is a missing sum, which is for the verdict to name.
         along = [axis for axis in value.axes if axis != rows or rows in variable.axes]
         letters = [
@@ -208,7 +211,12 @@ class Parts:
                     lowering.components |= set(problem.variable(name).free)
         if left.kind == "derivative":
             lowering.components |= free_indices(left)
+        if left.kind == "derivative" and (rank := lowering.statement(left.args[0], both).rank):
+            is_flat = lowering.statement(right, both).rank <= rank
+            left = as_entrywise(lowering, left) if is_flat else left
         first, second = (lowering.statement(side, both) for side in (left, right))
+        if left.text == ENTRYWISE and not second.axes:
+            second = replace(first, entry=partial(_everywhere, second), free=second.free)
         by_row = all(axis == self.shapes.rows for axis in (*first.axes, *second.axes))
         is_zero = left.is_number(0) or right.is_number(0)
         layout = problem.stated.layout
@@ -236,7 +244,7 @@ class Parts:
             self.other_layout.append(partial(self.sides, other, (left, right)))
 
     def is_jacobian(self, node: Node) -> bool:
-        if node.kind != "derivative":
+        if node.kind != "derivative" or node.text == ENTRYWISE:
             return False
         return len(node.args) > 2 or self.problem.lowering.statement(node.args[0]).rank == 1
 
@@ -253,6 +261,10 @@ class Parts:
                 for side, node in zip(sides, nodes, strict=True)
             )
             yield Part("equation", None, first, second, _variable_of(nodes[0]), is_verbatim)
+
+
+def _everywhere(number: Tensor, frame: Frame, _: Positions) -> Expr:
+    return number.entry(frame, ())
 
 
 def _unnamed(node: Node) -> Node:

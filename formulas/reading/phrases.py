@@ -8,7 +8,7 @@ A_NAME = (
     r"(?:\\(?:math\w+|bm|boldsymbol|vec|hat)\s*)?\{?\\?[^\W\d][^\W_]*\}?"
     r"(?:[_^](?:\{[^{}]*\}|\(\w\)|[^\W_]+\}?)|\^-(?!\S)|[⁽⁾])*_?"
 )
-A_LABEL = r"y(?:_[in]|_\{[in]\}|\^\{\([in]\)\}|\[[in]\])?"
+A_LABEL = r"y(?:_[a-x]|_\{[a-x]\}|\^\{\([a-x]\)\}|\[[a-x]\])?"
 _T = r"(?:T|\\top|\\intercal|\\prime|\\(?:math\w+|text|operatorname)\{T\}|\\(?:rm|sf) T)"
 TRANSPOSE = rf"(?:\^\{{\s*{_T}\s*\}}|\^{_T}|ᵀ|\.T|')"
 _IS = "(?:is|are|denotes|means)"
@@ -54,6 +54,8 @@ HOLDS_ANYWAY = re.compile(
     rf"|\\?(?:alpha|eta|gamma|[αηγ]|lr) {_IS} (?:the|a) (?:learning rate|step[- ]?size)"
     rf"|\\?(?:lambda|alpha|[λα]) {_IS} (?:the|a) (?:regulari[sz]ation|penalty|ridge)"
     r" (?:parameter|strength|coefficient|constant)"
+    rf"|{A_NAME} is broadcast(?:ed)?(?: (?:over|across|to|along) (?:the |all |each |every )?"
+    rf"(?:batch|examples?|samples?))?"
     rf"|(?:\\odot|\\circ|[⊙∘]) {_IS} (?:the )?(?:(?:element|entry)[- ]?wise|Hadamard)"
     r" (?:product|multiplication)"
     rf"|\\?(?:log|ln) {_IS} (?:the )?natural(?: log(?:arithm)?)?"
@@ -89,7 +91,8 @@ _CHINESE = {
 DESCRIBED_DEFINITION = re.compile(
     r"(?<=[})]) (?:\\text ?\{ ?(?:is the|\()|is the)"
     r" ?(?:logistic |sigmoid |softmax |ReLU |activation ){0,2}"
-    r"(?:function|sigmoid|softmax|prediction|hypothesis|residual|error|activation)\)? ?\}?[\s.]*$"
+    r"(?:function|sigmoid|softmax|prediction|hypothesis|residual|error|activation"
+    r"|(?:applied )?element-? ?wise)\)? ?\}?[\s.]*$"
 )
 """What follows a definition to name it."""
 ONE_HOT_IN_WORDS = re.compile(
@@ -126,6 +129,11 @@ _LISTED = re.compile(
     rf"(?:(?P=name)_(?:2|\{{2\}})(?P=turned)?, ?)?{_DOTS} ?,? ?"
     r"(?P=name)_(?:[nNm]|\{[nNm]\})(?P=turned)?"
 )
+_LINE_OF_MATRIX = re.compile(
+    rf"(?P<name>{_LOOK}[a-vz]\}}?)_\{{?(?P<index>[a-z])\}}? {_IS} (?:the )?"
+    rf"(?:(?P<kind>row|column) (?P<after>[a-z])|(?P<before>[a-z]){_TH} (?P<noun>row|column))"
+    rf" of (?P<matrix>{A_NAME})"
+)
 _DIAGONAL = re.compile(
     rf"(?P<name>{A_NAME}) is (?:an? |the )?diagonal(?: matrix)? (?:with|of) (?:diagonal )?"
     r"(?:entries|elements) (?P<entry>[^=]*_\{?i[^=]*)"
@@ -136,6 +144,12 @@ def named_functions(clause: str, others: Sequence[str]) -> list[str] | None:
     """The definitions that "f and g are the sigmoid" or g = tanh stands for, if it is such."""
     if diagonal := _DIAGONAL.fullmatch(clause):
         return [f"{diagonal['name']} = diag({diagonal['entry']})"]
+    if (line := _LINE_OF_MATRIX.fullmatch(clause)) and line["index"] in line.group(
+        "after", "before"
+    ):
+        index = line["index"]
+        picked = f"{index}, :" if "row" in (line["kind"], line["noun"]) else f":, {index}"
+        return [f"{line['name']}_{index} = {line['matrix']}[{picked}]"]
     match = _NAMED_FUNCTION.fullmatch(clause)
     if match is None:
         return None
@@ -159,7 +173,7 @@ def entries_listed(text: str) -> tuple[str, tuple[str, ...]] | None:
     )
     plain = unicodedata.normalize("NFKC", plain) if re.search("[₀-₉]", plain) else plain
     plain = re.sub(r"\\(?:begin|end)[bp]matrix", "|", plain)
-    match = re.fullmatch(r"(\\?\w+?)=[(\[|](.+)[)\]|]('?)", plain)
+    match = re.fullmatch(r"(\\?\w+?)=[(\[|](.+)[)\]|]('?)(?:_\w\\times1)?", plain)
     if match is None or match[1].startswith(r"\hat"):
         return None
     name, items = match[1], re.split(r",|;|\\\\", match[2])
@@ -172,8 +186,10 @@ def entries_listed(text: str) -> tuple[str, tuple[str, ...]] | None:
         return None
     entry = rf"\(?(?i:{re.escape(name)})(?:_\w|\^\(\w\))\)?('?)"
     entries = [re.fullmatch(entry, each) for each in (*items[:-2], items[-1])]
-    if not all(entries) or "_0" in items[0]:
+    if not all(entries) or ("_0" in items[0] and name.lstrip("\\") not in ("beta", "theta", "w")):
         return None
+    if "_0" in items[0]:
+        return name, ()
     if name in ("y", "Y"):
         return name, ()
     if name == "X":
@@ -185,6 +201,24 @@ def entries_listed(text: str) -> tuple[str, tuple[str, ...]] | None:
             else None
         )
     return (name, ("",)) if name.islower() else None
+
+
+def matrix_listed(text: str) -> str:
+    """The name of a matrix that is only spelled out, with dots, as its own entries."""
+    plain = re.sub(r"\\(?:mathbf|bm|boldsymbol|left|right)(?![a-z])|[\s{}]", "", text)
+    match = re.fullmatch(
+        r"([A-Z])=[(\[]?\\begin[bp]?matrix(.+)\\end[bp]?matrix[)\]]?(?:_.*)?", plain
+    )
+    if match is None or "dots" not in match[2]:
+        return ""
+    name, rows = match[1], [row.split("&") for row in match[2].split("\\\\") if row]
+    cell = rf"(?i:{name})(?:_\w,?\w|_\w\^\(\w\)|\^\(\w\)_\w)|\\[lcvd]?dots|\.\.\.|"
+    cells = [each for row in rows for each in row[name == "X" and row[0] == "1" :]]
+    if len(rows[0]) < 2 or not all(re.fullmatch(cell, each) for each in cells):
+        return ""
+    # The examples must be the rows of X, so that its last row has their count.
+    is_by_row = re.search(r"_[nNm],?\d|\([nNm]\)", "".join(rows[-1][:2]))
+    return name if is_by_row or name != "X" else ""
 
 
 def with_lists_as_entries(text: str) -> str:

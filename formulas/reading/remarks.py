@@ -63,9 +63,19 @@ _CAPTION_WORDS = (
     "|residual|prediction|loss|cost|function|backprop(?:agation)?|backward|forward|pass|outer"
     "|vector|matrix|scalar|jacobian|hessian|closed|form|solution|ridge|ols|mle|descent|step"
 )
+_GAP = r"(?:\\q?quad|  )(?:\s|\\q?quad|\\[,; ])*"
+_TEXT = r"\\(?:text\w*|mbox) ?\{ ?"
+_WORDS = rf"(?:(?:{_CAPTION_WORDS})\b[- ]?){{1,8}}"
+_A_SIZE = r"(?:\d+|[A-Za-z](?:_(?:\w+|\{[\w\\{}]+\})|\^\{?\[[\w-]+\]\}?)?)"
+_TWO_SIZES = rf"{_A_SIZE}(?: ?(?:\\times|×) ?| x ){_A_SIZE}"
 _CAPTION = re.compile(
-    r"\\q?quad ?\(?\\(?:text\w*|mbox) ?\{ ?\(?"
-    rf"(?:(?:{_CAPTION_WORDS})\b[- ]?){{1,8}}\)? ?\}}\)?\s*$",
+    rf"(?<=\S)\s?(?:{_GAP}(?:"
+    rf"\(?{_TEXT}\(?(?:{_WORDS}|(?-i:[A-Z]{{1,3}})-? ?\d{{1,2}})\)? ?\}}\)?"
+    # One word in brackets may be a factor.
+    rf"|\((?=[a-z]+[- ][a-z]){_WORDS}\)|\((?-i:BP)\d\)|[(\[]{_TWO_SIZES}[)\]]"
+    rf"|[(\[]?(?:{_TEXT}\(?)?shape:? ?\}}?:? ?[(\[]?"
+    rf"(?:{_TWO_SIZES}|{_A_SIZE}, ?{_A_SIZE}?)[)\]}} ]*"
+    rf")| +(?:←|<-|//) (?=[a-z]+[- ][a-z]){_WORDS})\s*$",
     re.IGNORECASE,
 )
 # After a formula, and not after the one name of a stated fact.
@@ -139,7 +149,6 @@ _WRAPPINGS = (
     (_SIMULTANEOUSLY, ""),
     (_BECOMES, r"\1 := "),
     (_NUMBERED, ""),
-    (_CAPTION, ""),
     (_ESTIMATOR, r"\1"),
 )
 
@@ -166,6 +175,7 @@ class Remarks:
 
 def remarks_in(claim: str, cost: str) -> Remarks:
     is_ascent = (label := _LABEL.match(claim)) and "ascent" in label[0].lower()
+    claim = _without_caption(claim)
     for pattern, kept in _WRAPPINGS:
         claim = pattern.sub(kept, claim)
     claim = with_naming_sign(claim) if "=" in claim else claim
@@ -218,10 +228,19 @@ def unwrapped(text: str) -> str:
     return re.sub(r"(?:\\\\|\\[,;]|(?<![.\\])[.,](?!\.)|(?<!\\)\s){1,9}$", "", text)
 
 
+def _without_caption(text: str) -> str:
+    caption = _CAPTION.search(text, max(len(text) - 200, 0))
+    # After a sign, a bracket is the next operand, however wide the gap.
+    if caption is None or re.search(
+        r"(?:[-+−*/=·×⊙@]|\\[co]dot|\\times)$", text[: caption.start()]
+    ):
+        return text
+    return text[: caption.start()]
+
+
 def without_captions(text: str) -> str:
     """A cost or a definition without its label, its number and the range of its index."""
-    for pattern in (_LABEL, _NUMBERED, _CAPTION):
-        text = pattern.sub("", text)
+    text = _without_caption(_NUMBERED.sub("", _LABEL.sub("", text)))
     tail = _EVERY_COMPONENT.search(text, max(len(text) - 200, 0))
     is_range = (
         tail and re.search(r"dots|\.\.|…|all|∀|each|every", tail[0]) and "=" in text[: tail.start()]

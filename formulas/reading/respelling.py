@@ -6,8 +6,11 @@ from functools import partial
 
 from gradproof.formulas.reading.phrases import A_LABEL
 from gradproof.formulas.reading.syntax import layers
+from gradproof.formulas.reading.syntax.commands import is_command
 from gradproof.formulas.reading.syntax.macros import without_macros
 
+_SHAPED_COMMAND = re.compile(r"\s*\\([A-Za-z]{2,}) ?(?:is .*(?:\\times|matrix|vector)|\\in\b.*R)")
+_ROOT_OF_SIZE = re.compile(r"(?:sqrt|√)[{(]?d_\{?k")
 _LOST_SUBSCRIPT = re.compile(
     r"(?<=[^\s(+=-])(?P<bars> ?(?:\|\||‖|∥|\\\||\\[rR]?Vert))"
     r"(?: ?(?P<before>\^2|\^\{2\}|[²2]))? ?F(?P<after> ?\^2|\^\{2\}|[²2])?(?![\w(_^]| ?\|)"
@@ -24,7 +27,8 @@ _CLASS_IN_WORDS = re.compile(
     r"|[cijky]\^(?:\*|\\star|\{(?:\*|\\star|\\ast)\}))"
 )
 _CASE_OF_LABEL = re.compile(rf"(?<![\w{{\[(])[i-l] ?(?:=|≠|!=|\\neq?) ?({A_LABEL})[\s.}}]*$")
-_PICKED = re.compile(rf"(?<=[a-z])\[((?:[in], ?)?(?:{A_LABEL}|{_WORDS_FOR_CLASS}))\]")
+_LABEL_OF_ROW = re.compile(r"_\{(?:[a-z],? ?)?([ct])(?:_[a-z]|_\{[a-z]\}|\^\{\([a-z]\)\})\}")
+_PICKED = re.compile(rf"(?<=[a-z])\[((?:[a-x], ?)?(?:{A_LABEL}|{_WORDS_FOR_CLASS}))\]")
 _UNIT_VECTOR = re.compile(
     r"(?:\\(?:text\w*|mathrm|operatorname) ?\{)?(?i:one(?:[- ]|\\?_)?hot)\}?"
     r"(?:\\left)?\(([cty])(?:\\right)?\)"
@@ -43,6 +47,7 @@ class Respelling:
         self.edits: list[Callable[[str], str]] = []
         self.texts = [without_macros(text) for text in (cost, *where, claim)]
         """The problem, as it is after the edits so far."""
+        self.name_macros()
         self.number_layers()
         self.restore_subscripts()
         self.drop_time()
@@ -66,6 +71,17 @@ class Respelling:
         """The first of these that the problem does not use, if there is one."""
         plain = re.sub(r"\\[A-Za-z]+|(?<![_^{])\b[a-z][a-z-]{2,}", " ", " ".join(self.texts))
         return next((letter for letter in letters if letter not in plain), "")
+
+    def name_macros(self) -> None:
+        """An author's own command is a name if it is given a shape, and so is the size dₖ."""
+        for text in self.texts[1:-1]:
+            shaped = _SHAPED_COMMAND.match(text)
+            if shaped and not is_command(shaped[1]):
+                command = re.compile(rf"\\{shaped[1]}(?![A-Za-z])")
+                self.add(partial(command.sub, f" {shaped[1][0]}_{{{shaped[1]}}}"))
+        every = " ".join(self.texts)
+        if _ROOT_OF_SIZE.search(every) and not re.search(r"(?<!d)_\{?\w?k", every):
+            self.add(partial(re.sub, r"(?<![A-Za-z])d_(?:k|\{k\})", "d_K"))
 
     def number_layers(self) -> None:
         where, others = self.where, [self.cost, self.claim]
@@ -113,6 +129,11 @@ class Respelling:
         self.add(
             partial(_PICKED.sub, lambda p: f"_{{{re.sub(r'[][]', '', p[1].replace('y[', 'y_'))}}}")
         )
+        every = re.sub(r"hat\W*(?:\w+\{)?y|y_hat|\\[A-Za-z]+", "", " ".join(self.texts))
+        label = _LABEL_OF_ROW.search(" ".join(self.texts[:-1]))
+        if label and not re.search(r"(?<![a-z])y|Y", every):
+            self.notes.append(f"y stands for the labels {label[1]}")
+            self.add(partial(re.sub, rf"(?<![A-Za-z\\]){label[1]}(?=_|\^\{{\()", "y"))
         cost = self.texts[0]
         # The true of y_true says which y it is, unless that y is a prediction.
         words = {

@@ -16,6 +16,7 @@ from gradproof.formulas.reading.phrases import (
     ONE_HOT_IN_WORDS,
     entries_listed,
     in_english,
+    matrix_listed,
     named_functions,
 )
 from gradproof.formulas.reading.said import (
@@ -96,7 +97,7 @@ class Stated:
         if not starts_with_formula and (said := _listed_entries(text)) is not None:
             self.shapes += [each for each in said if isinstance(each, StatedShape)]
             self.values += [each for each in said if isinstance(each, StatedValue)]
-            self.unused += [_plain(text)] * (not said)
+            self.unused += [_plain(text[:120]) + "…" * (len(text) > 120)] * (not said)
             return ""
         text = DESCRIBED_DEFINITION.sub("", _SIZED.sub(self.without_sizes, text))
         kept, names = text, []
@@ -115,7 +116,7 @@ class Stated:
                 raise FormulaError(error.reason, Place(text, start)) from None
             if found or is_taken:
                 if held := HELD_FIXED.match(clause):
-                    self.fixed += [*subjects, held[1]]
+                    self.fixed += [re.sub(r"\^\{?2\}?$", "", name) for name in (*subjects, held[1])]
                 self.ends |= sum_ends(clause)
                 self.unused += [", ".join([*subjects, clause])] * is_unused
                 self.diagonal += [each.name for each in found if isinstance(each, StatedDiagonal)]
@@ -162,6 +163,8 @@ def _listed_entries(text: str) -> list[Said] | None:
         return list(along_axis(name_nodes(match["name"], "A fact")[0], facts.OneHot, -1))
     if match := re.fullmatch(r"(\w+), ?(\w+) ?= ?(\w+)\.shape", text):
         return [StatedShape(name, (match[1], match[2])) for name in name_nodes(match[3], "A fact")]
+    if name := matrix_listed(text):
+        return [StatedShape(each, ("", "")) for each in name_nodes(name, "A fact") if name != "X"]
     listed = entries_listed(text.strip("$ .")[:300])
     if listed is None:
         return None

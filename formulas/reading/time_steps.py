@@ -1,8 +1,28 @@
 """The marks that number the steps of an update, as in θ⁽ᵗ⁺¹⁾ and θₜ₋₁."""
 
+import re
 from collections.abc import Sequence
 
+from gradproof.formulas.reading.algebra.notation import names_in
+from gradproof.formulas.reading.stated import Stated
+from gradproof.formulas.reading.texts import name_nodes
 from gradproof.formulas.reading.tree import Node
+
+
+def check_no_recurrence(cost: Node, variables: Sequence[Node], stated: Stated) -> None:
+    """In hₜ = f(Whₜ₋₁), the earlier h depends on W too, unless it is said to be held fixed."""
+    fixed = {each.flat_name for each in name_nodes(stated.fixed, "A fact")}
+    for use, meaning in (each.args for each in cost.walk() if each.kind == "named"):
+        stem = re.sub("_[tk]$", "", use.text)
+        own = list(names_in(meaning))
+        earlier = [each for each in own if re.fullmatch(rf"{re.escape(stem)}_[tk]-1", each.text)]
+        weights = {each.flat_name for each in own if not re.search("_[tk](?:-1)?$|^x", each.text)}
+        shared = [each for each in variables if each.flat_name in weights]
+        if earlier and shared and not {earlier[0].flat_name, stem} & fixed:
+            raise shared[0].error(
+                f"{earlier[0].flat_name} may depend on {shared[0].flat_name} too. For this step "
+                f"alone, add where {stem}_{{{earlier[0].text[-3:]}}} is constant."
+            )
 
 
 def _time_of(node: Node) -> str | None:

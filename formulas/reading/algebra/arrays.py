@@ -138,6 +138,8 @@ def array_function(values: Sequence[Tensor], shapes: Shapes, node: Node) -> Tens
             return summed_whole(elementwise(multiplied, values, node))
         case "inner", (left, right):
             return product(left, transposed(right) if right.rank == 2 else right, "@", shapes, node)
+        case "outer", (left, right) if left.rank == right.rank == 1:
+            return outer(left, right, node)
         case "outer", (left, right) if squeezed(left).rank == squeezed(right).rank == 1:
             return outer(squeezed(left), squeezed(right), node)
         case "inv", (matrix,):

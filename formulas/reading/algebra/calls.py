@@ -16,8 +16,10 @@ from gradproof.formulas.reading.algebra.einsum import einsum
 from gradproof.formulas.reading.algebra.functions import COMPARISONS, ELEMENTWISE
 from gradproof.formulas.reading.algebra.notation import (
     axis_option,
+    has_weights_first,
     is_determinant,
     is_frobenius,
+    is_whole_matrix,
     keeps_axis,
     keyword,
     rewritten_call,
@@ -125,6 +127,8 @@ def norm(context: Context, node: Node, exponent: Expr) -> Tensor | None:
     shapes = context.shapes
     if node.text == "bars":
         has_matrix = any(each.is_bare_name and each.text == "X" for each in node.walk())
+        products = (each for each in node.walk() if each.kind == "product")
+        has_matrix |= exponent == 2 and any(is_whole_matrix(each.args[0]) for each in products)
         if context.depth or not has_matrix or not shapes.notation.matrices:
             return None
     elif node.text != "norm":
@@ -165,7 +169,9 @@ def _over_classes(context: Context, scores: Tensor, options: Sequence[Node], nod
     if axis is None and scores.rank == 2:
         if node.text == "logsumexp" and context.shapes.notation.is_code(node):
             raise node.error("Say which axis logsumexp runs along, as in axis=1.")
-        axis = 0 if scores.axes[1] in (context.shapes.rows, ONE) else 1
+        rows = context.shapes.rows
+        by_column = rows not in scores.axes and has_weights_first(node)
+        axis = 0 if by_column or scores.axes[1] in (rows, ONE) else 1
         context.shapes.notes.append(f"{node.text} acts on each {('column', 'row')[axis]}")
     slot = totals.slot_of(axis or 0, scores, node)
     if node.text == "softmax":

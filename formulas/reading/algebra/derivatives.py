@@ -10,8 +10,10 @@ from sympy import Expr
 
 from gradproof.formulas import symbols
 from gradproof.formulas.calculus import carry_out, differentiate
+from gradproof.formulas.functions import CALLS
 from gradproof.formulas.indices import substitute
 from gradproof.formulas.reading import limits
+from gradproof.formulas.reading.activations import ACTIVATION
 from gradproof.formulas.reading.algebra.context import Context
 from gradproof.formulas.reading.algebra.dimensions import ONE, Dimension
 from gradproof.formulas.reading.algebra.notation import inverse_power, names_in
@@ -26,8 +28,10 @@ from gradproof.formulas.reading.algebra.tensors import (
     summed_along,
 )
 from gradproof.formulas.reading.conventions import PREDICTIONS
-from gradproof.formulas.reading.tree import Node
+from gradproof.formulas.reading.tree import Node, free_indices
 from gradproof.formulas.written import over, partial, times, unfolded
+
+ENTRYWISE = "entrywise"
 
 
 def derivative(context: Context, node: Node, most_axes: int = 2) -> Tensor:
@@ -63,9 +67,39 @@ def derivative(context: Context, node: Node, most_axes: int = 2) -> Tensor:
     return Tensor(axes, entry, free_in([body, *variables]), turned=is_row)
 
 
+def as_entrywise(context: Context, node: Node) -> Node:
+    """∂a/∂z as an array of slopes, if each entry of a depends on its own entry of z alone."""
+    if not _is_link(node) or node.args[1].kind not in ("name", "named") or free_indices(node):
+        return node
+    body, variable = node.args
+
+    def acts_on_entries(part: Node) -> bool:
+        if part == variable or variable not in part.walk():
+            return True
+        if part.kind == "named":
+            return acts_on_entries(part.args[1])
+        is_scaled = part.kind == "product" and any(each.kind == "number" for each in part.args)
+        is_plain = part.kind in ("add", "negate", "quotient", "power") or part.text == "⊙"
+        is_call = part.kind == "call" and (part.text in CALLS or part.text.startswith(ACTIVATION))
+        return (is_scaled or is_plain or is_call) and all(map(acts_on_entries, part.args))
+
+    if variable not in body.walk() or not acts_on_entries(body):
+        return node
+    own, other = (squeezed(context.value(each)) for each in node.args)
+    # A power of a square matrix mixes its entries.
+    is_square = own.rank == 2 and own.axes[0] == own.axes[1]
+    if is_square or not own.axes or own.axes != other.axes or any(a.listed for a in own.axes):
+        return node
+    context.shapes.notes.append(
+        "the derivative of an entrywise function is the array of its slopes"
+    )
+    named = node if variable.kind == "named" else _with_variable_named(context, node)
+    return named.make("derivative", *named.args, text=ENTRYWISE)
+
+
 def chain_rule(context: Context, upstream: Tensor, factor: Node) -> Tensor | None:
     """g · ∂y/∂W, for a g that is shaped as y is, adds up over the entries of y in any layout."""
-    if not _is_link(factor) or factor.args[0].kind != "named":
+    if not _is_link(factor) or factor.args[0].kind != "named" or factor.text == ENTRYWISE:
         return None
     upstream, outputs = squeezed(upstream), squeezed(context.value(factor.args[0])).axes
     if upstream.axes != outputs or outputs in ((), (context.shapes.rows,)):
@@ -204,7 +238,7 @@ def _by_definition(context: Context, node: Node, most_axes: int) -> Tensor:
         raise name.error("What is differentiated must be written with this name.")
     # g′(z), and the derivative of one row's value by another, are taken entry by entry.
     is_entrywise = name.args[0].text == "#argument" or (
-        body.axes == by.axes == (context.shapes.rows,)
+        body.axes == by.axes and (node.text == ENTRYWISE or by.axes == (context.shapes.rows,))
     )
     axes = (body.axes or by.axes) if is_entrywise else body.axes + by.axes
     if len(axes) > most_axes:

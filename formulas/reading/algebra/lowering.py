@@ -14,6 +14,7 @@ from gradproof.formulas.reading import limits
 from gradproof.formulas.reading.algebra import arrays, calls, totals
 from gradproof.formulas.reading.algebra.context import Context
 from gradproof.formulas.reading.algebra.derivatives import (
+    as_entrywise,
     at_shifted_point,
     chain_rule,
     derivative,
@@ -225,6 +226,8 @@ class Lowering(Context):
 
     def _product(self, node: Node) -> Tensor:
         first, second = node.args
+        if self.shapes.notation.is_entrywise(node):
+            first, second = (as_entrywise(self, each) for each in node.args)
         if node.text == "" and (first.kind, first.text) == ("product", "⊙"):
             return self.after_hadamard(node)
         is_run = first.kind == "product" and first.text == (node.text or "·") in ("·", "⊗")
@@ -235,7 +238,7 @@ class Lowering(Context):
             # δ·a(1 − a) and σ′(z)·Wᵀδ
             slope = node.having(first.args[1], second)
             return self._product(first.having(first.args[0], slope))
-        if forwards := from_the_cost(node):
+        if node.text != "⊙" and (forwards := from_the_cost(node)):
             return self._product(forwards)
         left = self.value(first)
         if chained := chain_rule(self, left, second):

@@ -135,6 +135,16 @@ def is_determinant(bars: Node, parameters: Collection[str], notation: Usage) -> 
     return notation.matrices and bool(names) and of_capitals and not has_target
 
 
+def has_weights_first(layer: Node) -> bool:
+    """Whether a layer is WA + b or a function of it, and so has a column for each example."""
+    if layer.kind in ("named", "call", "add") and layer.args:
+        return has_weights_first(layer.args[layer.kind == "named"])
+    if layer.kind != "product":
+        return False
+    first, second = (each.args[0] if each.kind == "transpose" else each for each in layer.args)
+    return first.text.startswith(("W", "Theta")) and not second.text.startswith(("W", "Theta"))
+
+
 def is_frobenius(norm: Node) -> bool:
     return any(keyword(order, "ord").text in ("F", "fro") for order in norm.args[1:])
 
@@ -207,6 +217,9 @@ def rewritten_call(call: Node) -> Node | None:
             )
         case "multiply", (left, right):
             return call.make("product", left, right, text="⊙")
+        case (("rowsum" | "colsum"), (matrix,)):
+            axis = call.make("number", text="1" if call.text == "rowsum" else "0")
+            return call.make("call", matrix, axis, text="np.sum")
         case "log_softmax", _:
             return call.make("call", call.make("call", *call.args, text="softmax"), text="log")
         case "mean_squared_error", (first, second):

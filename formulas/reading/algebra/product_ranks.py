@@ -1,5 +1,6 @@
 """What a product shows of its factors: the w of Xw is a vector, and the W of Wx a matrix."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -28,6 +29,8 @@ from gradproof.formulas.reading.conventions import (
     is_target,
 )
 from gradproof.formulas.reading.tree import Node, free_indices
+
+_LAYER_VALUE = re.compile(r"h|[ahz](?:\d+|_.+)")
 
 
 class _Factor(NamedTuple):
@@ -161,8 +164,7 @@ class ProductRanks(Guesses):
         # A row or a matrix on the left needs something to multiply.
         is_awaited = so_far.is_row or len(so_far.axes) == 2 or (is_dot and bool(so_far.axes))
         leads = following and not coming.is_row and self.notation.multiplies_matrices(factor.after)
-        is_row = factor.core is factor.node and not factor.core.letters and name[:1] == "x"
-        if is_row and not is_dot and not is_awaited and leads and following and following.is_matrix:
+        if leads and not is_dot and not is_awaited and following and self.is_row(factor, following):
             return "1o"
         if is_input(name) and self.is_given(name):
             before_matrix = following and factor.after == "@" and following.is_matrix
@@ -218,6 +220,16 @@ class ProductRanks(Guesses):
             for other, sign, guess in beside
         )
         return ARRAY * (is_dot or is_weights or self.is_row_times_weights(previous, factor))
+
+    def is_row(self, factor: _Factor, following: _Factor) -> bool:
+        """The x of xA and the h of hW are rows, but the a of aW may be a number."""
+        name = factor.name
+        if factor.core is not factor.node or factor.core.letters or not following.is_matrix:
+            return False
+        # The dot of x·Ax is that of an inner product.
+        is_twice = name in self.parameters and sum(e.flat_name == name for e in self.uses) > 1
+        is_x = name[:1] == "x" and not (is_twice and factor.after == "·")
+        return is_x or bool(_LAYER_VALUE.fullmatch(name) and following.name[:1] == "W")
 
     def is_row_times_weights(self, first: _Factor | None, second: _Factor | None) -> bool:
         """Beside a claim about X, the xᵢ of xᵢβ is a row."""

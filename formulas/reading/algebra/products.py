@@ -51,6 +51,10 @@ def product(left: Tensor, right: Tensor, operator: str, shapes: Shapes, node: No
         return entry_by_entry(left, right, node)
     if each_row := _with_each_row(left, right, operator, node):
         return each_row
+    is_column_by_row = left.rank == right.rank == 1 and right.turned and not left.turned
+    if is_column_by_row and shapes.settled and left.axes != right.axes and not right.axes[0].adapts:
+        # Code that transposes a vector keeps it as a column, so δ @ a.T is an outer product.
+        return outer(left, right, node)
     if left.rank == right.rank == 1 and operator != "@" and not left.turned:
         if right.turned:
             return outer(left, right, node)

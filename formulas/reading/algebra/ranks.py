@@ -25,6 +25,7 @@ from gradproof.formulas.reading.algebra.product_ranks import ProductRanks
 from gradproof.formulas.reading.conventions import (
     BIAS,
     ROW_INDICES,
+    TARGETS,
     is_capital,
     is_data,
     is_input,
@@ -159,7 +160,7 @@ class Ranks(ProductRanks):
             return ""
         if axes[0] == "1":
             return axes
-        if self.is_given(flat):
+        if self.is_given(flat) or (is_pair and flat in TARGETS - {*self.parameters}):
             return axes if not name.letters or "r" not in axes else ""
         if (is_goal and not name.args and axes != MATRIX) or (is_capital(flat) and "r" not in axes):
             return axes

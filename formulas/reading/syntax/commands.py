@@ -81,10 +81,11 @@ class CommandScanner(Cursor):
     def upright(self, content: str, offset: int) -> None:
         r"""The content of \text{...}: a function, a keyword or one name."""
         name = re.sub(r"\\([\W_])", r"\1", content).replace(BLANK, "").strip()
-        name = name if self.last() == "UNDER" else in_usual_case(name)
-        if name in FUNCTIONS and name != "where" and self.last() != "UNDER":
+        is_below = self.last() == "UNDER" or (self.last(2), self.last()) == ("UNDER", "OPEN")
+        name = name if is_below else in_usual_case(name)
+        if name in FUNCTIONS and name != "where" and not is_below:
             self.emit("FUNCTION", FUNCTIONS[name])
-        elif name in WORDS_OF_CASES and "{cases}" in self.source and self.last() != "UNDER":
+        elif name in WORDS_OF_CASES and "{cases}" in self.source and not is_below:
             self.emit(*SYMBOLS[WORDS_OF_CASES[name]])
         elif (
             len(name) < 2

@@ -236,6 +236,9 @@ class Factors(ABC):
             return value.make("call", value.make("product", left, value.args[1]), text="trace")
         if value.is_bare_name and value.text == "I" and _SIZE_OF_IDENTITY.fullmatch(leaves(script)):
             return value
+        is_indicator = (value.is_bare_name and value.text == "I") or value.is_number(1)
+        if is_indicator and any(each.kind == "relation" for each in script.walk()):
+            return ungrouped(self.read(script))
         is_primed = (value.kind, value.text) == ("transpose", "'")
         if is_primed and value.args[0].text in ("J", "L", "E", "f", "ell"):
             # J′ᵥ is ∂J/∂v.
@@ -335,6 +338,11 @@ class Factors(ABC):
             if value.is_number(1):
                 value = value.make("call", text="ones")
             return value.make("transpose", value, text="T")
+        if value.kind == "apply" and (inner.text, text) == ("(", "i"):
+            # h(x)⁽ⁱ⁾ is h(x⁽ⁱ⁾).
+            function, point, *others = value.args
+            row = point.having(inner.make("index", text="i"))
+            return value.having(function, row, *others) if point == Node("name", "x") else None
         if value.kind != "name":
             return None
         if _LABELS_ABOVE.fullmatch(text):
@@ -361,7 +369,8 @@ class Factors(ABC):
             return value.make("call", value, *self.arguments(following), text="shape")
         if name == "shape" and following.kind == "indices":
             return value.make("call", value, *map(self.read, following.args), text="shape")
-        if name == "astype" and re.fullmatch(r"float\d*", leaves(following)):
+        is_test = ungrouped(value).kind == "relation"
+        if name == "astype" and (is_test or re.fullmatch(r"float\d*", leaves(following))):
             return value
         name = "transpose" if name == "t" else name
         if following.kind != "group" or not (name == "sum" or name in FUNCTIONS):

@@ -47,6 +47,9 @@ class Grouper(PieceReader):
                 return node.make("relation", *map(self.read, node.args[::2]), text=operators)
             case "conditional":
                 value, condition, other = map(self.read, node.args)
+                if value.kind == "relation" and set(value.text.split()) == {"="}:
+                    cases = node.make("call", condition, value.args[-1], other, text="where")
+                    return value.having(*value.args[:-1], cases)
                 return node.make("call", condition, value, other, text="where")
             case "generator":
                 body, targets, source = node.args
@@ -231,6 +234,10 @@ class Grouper(PieceReader):
         if below and below.is_bare_name and name == "max" and len(arguments) == 1:
             index = below.make("index", text=below.text)
             arguments, below = (below.make("over", arguments[0], index),), None
+        if below and below.is_bare_name and name == "softmax" and not above:
+            whole = first.atom.make("call", *arguments, text=name)
+            entry = whole.make("entry", whole, below.make("index", text=below.text))
+            return self.postfixed(entry, after), rest
         if below and name != "log":
             raise below.error(f"{name} takes no subscript.")
         if below and below.text != "e":
@@ -246,13 +253,14 @@ class Grouper(PieceReader):
     def sum(self, first: Piece, rest: list[Piece]) -> Taken:
         sign = first.atom
         below, above = self.scripts(first)
-        below, condition = sums.without_condition(below)
+        axis = sums.axis_in_words(below) if below and not above else None
+        below, condition = sums.without_condition(None if axis else below)
         ranges = sums.ranges(below, above)
         if rest and rest[0].operator in ("*", "·"):
             rest = [replace(rest[0], operator=""), *rest[1:]]
         if not rest or rest[0].operator:
             raise sign.error("This sum is empty. Say what is summed.")
-        may_be_called = not ranges and rest[0].is_bracket and sign.text != "∏"
+        may_be_called = not ranges and not axis and rest[0].is_bracket and sign.text != "∏"
         if may_be_called and (call := self.called_sum(sign, rest)):
             return call
         index = ranges[-1][0].text if ranges else "i"
@@ -260,6 +268,8 @@ class Grouper(PieceReader):
         reach = self.reach(rest, index, divisor=first.operator == "/")
         body = self.term(rest[:reach])
         self.bound.pop()
+        if axis and axis.kind == "number" and sign.text != "∏":
+            return sign.make("call", body, axis, text="np.sum"), rest[reach:]
         body = sign.make("call", body, text="log") if sign.text == "∏" else body
         body = sign.make("product", condition, body) if condition else body
         total = sums.summed(body, ranges, sums.CONDITIONAL if condition else "Σ", sign)

@@ -11,6 +11,8 @@ _DOTS = re.compile(
 _INDEX_LIST = re.compile(r"(?:sum|Σ|∑)(?:\\limits)?_\{\(?([a-z](?:,[a-z])+)[=})]")
 _INDEX_PAIR = re.compile(r"(?<![A-Za-z])[a-z]_\{?([a-z][ij]|[ij][a-z])(?![a-z])")
 _KRONECKER = re.compile(r"(?:δ|delta)_\{([ijk][a-z]|[a-z][ijk])\}")
+_ENTRY_OF_BRACKET = re.compile(r"[)\]]_\{([a-z]),? ?([a-z])\}")
+_ANY_PAIR = re.compile(r"(δ|delta)?_\{([a-w]),? ?([a-w])\}")
 _GREEK_INDEX = re.compile(
     r"\\(?:sum|prod)(?:\\limits)?(?:\^\{?\w\}?)?_\{? ?\\(ell|alpha|beta|mu|nu|tau)(?![a-z])"
 )
@@ -43,4 +45,12 @@ def indices_in(texts: Sequence[str]) -> set[str]:
     found.update(*(pair for text in texts for pair in _KRONECKER.findall(text)))
     if any(_DOTS.search(text) for text in texts):
         found |= {*"dmnp", *re.findall(r"_\{?([DKMN])(?![a-z]{2})", " ".join(texts))}
+    found.update(*(pair for text in texts for pair in _ENTRY_OF_BRACKET.findall(text)))
+    # A letter that is paired with two different indices is one too, as n is in Zₖₙ and Aₗₙ.
+    entries = {pair for text in texts for pair in _ANY_PAIR.findall(text)}
+    for _ in range(2):
+        known = found | {*"ijkl"}
+        links = {(a, b) for pair in entries for a, b in (pair[1:], pair[:0:-1]) if b in known}
+        found.update(a for a, b in links for c, d in links if a == c and b != d)
+        found.update(*(pair[1:] for pair in entries if pair[0] and known & {*pair[1:]} - {"i"}))
     return found

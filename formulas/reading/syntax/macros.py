@@ -30,6 +30,11 @@ _ENCLOSED = re.compile(r"\\(norm|abs) ?\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\
 _INVERSE_LOGIT = re.compile(
     r"(?:\\(?:text|mathrm|operatorname)\{logit\}|\\?logit)\^(?:\{-1\}|-1|\(-1\))"
 )
+_OF_EXAMPLE = re.compile(r"\\(?:ex|ith)\{(\\?[A-Za-z]+)\}\{([a-z](?:[+-]1)?)\}")
+_LEFT_TRANSPOSE = re.compile(
+    r"(?<![\w})])\{\}\^(?:t|\{t\})(?:\\!| )*"
+    r"(\\(?:mathbf|boldsymbol|bm) ?\{(?:[A-Za-z]|\\[A-Za-z]+)\}|[A-Za-z]|\([^()]*\))(?![_^])"
+)
 _SPACED_TRACE = re.compile(r"(?<![A-Za-z\\])t r(?= ?(?:\\left ?)?\(| [A-Z])")
 _BY_MATRIX = re.compile(r"[\s$]*(?:\\nabla|∇)_\{?[A-Z][^=]*?t r[^=]*=")
 _TAG = re.compile(r"<(sub|sup)>([^<>]*)</\1>")
@@ -44,7 +49,9 @@ def without_macros(text: str) -> str:
         text = text.replace("\\\\", "\\")
     if "`" in text or re.fullmatch(r"[^\\]*[XA)]\\\w(?!\w)[^\\]*", text):
         return text
+    text = _LEFT_TRANSPOSE.sub(r" \1^T ", text)
     text = _INVERSE_LOGIT.sub("sigmoid", text)
+    text = _OF_EXAMPLE.sub(r" \1^{(\2)}", text)
     text = re.sub(
         r"\\dot ?(\{)?(\\sigma|\\(?:var)?phi|[fg])(?(1)\})(?= ?(?:\\left)?\()", r"\2'", text
     )

@@ -168,7 +168,8 @@ def _call(function: Piece, argument: Piece, vocabulary: Vocabulary) -> Piece | N
         return called("sigmoid'")
     if len(group.args) > 1 or (name == "phi" and re.fullmatch("x[a-z]?", leaves(group))):
         return joined
-    if name == "h" and kinds == ["subscript"] and re.fullmatch("x[a-z]?", leaves(group)):
+    may_be_model = name == "h" or (name in ("f", "g", "F") and not vocabulary.model)
+    if may_be_model and kinds == ["subscript"] and re.fullmatch("x[a-z]?", leaves(group)):
         return joined
     if kinds or group.text != "(" or atom.kind != "NAME":
         return None
@@ -183,6 +184,9 @@ def _call(function: Piece, argument: Piece, vocabulary: Vocabulary) -> Piece | N
         return called("gamma")
     # Nobody brackets a lone x to multiply by it.
     if name in "fghH" and re.fullmatch(r"[xXz][a-z]?|Y", leaves(group)):
+        return joined
+    is_of_name = [each.kind for each in group.args] == ["NAME"] and not vocabulary.model
+    if is_of_name and name in ("f", "g", "F", "L", "R", "ell", "Omega"):
         return joined
     is_word = len(name) > 1 and name not in vocabulary.names | GREEK | PENALTIES | RATES
     if is_word or (vocabulary.model and name in _SPECIAL_FUNCTIONS and dialect.starred):

@@ -21,6 +21,7 @@ from gradproof.formulas.reading.syntax.tokens import Token
 _NUMBER = re.compile(r"(?:[0-9]+(?:\.(?!\.|[A-Za-df-z])[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
 _GLUED_LOGARITHM = re.compile(r"(?=[iy]l|l(?:og|n)[fhpyL])([iy]?)(log|ln)([fhpyL]?)(?![A-Za-z\d])")
 _DOTS = re.compile(r"\.{2,40}|[…⋯]{1,9}|(?:\\cdot\s*){3}|\\[lc]?dots[bc]?(?![a-z])")
+_LABEL_TIMES_LOG = re.compile(r"yl(?:og|n)\(")
 _DOTS_THEN_PLUS = re.compile(rf"(?:{_DOTS.pattern})\s*\+")
 _TERM_AFTER_DOTS = re.compile(r"\s*(?:[^\W\d]|\\(?!right|q?quad|text)[a-z])")
 _DOT_BEFORE_LETTER = re.compile(r"\.(?!t\()(?=[A-SU-Za-z](?![A-Za-z]))")
@@ -145,7 +146,9 @@ class _Scanner(CommandScanner):
         elif (match := self.peek(_LONG_CALL)) and match[0] in FUNCTIONS:
             self.at = match.end()
             self.emit("FUNCTION", FUNCTIONS[match[0]])
-        elif self.dialect.latex and (match := self.take(_GLUED_LOGARITHM)):
+        elif (self.dialect.latex or self.peek(_LABEL_TIMES_LOG)) and (
+            match := self.take(_GLUED_LOGARITHM)
+        ):
             self.read(" ".join(match.groups()), self.position)
         elif last == "POWER" and (match := self.take(_BEFORE_INDICATOR) or self.take(_LAYER)):
             self.emit("WORD", match[0])
@@ -279,7 +282,7 @@ class _Scanner(CommandScanner):
             self.emit("SUM", "np.sum" if name.endswith("sum") else "sum")
         elif name in FUNCTIONS or (name == "gamma" and not is_attribute):
             self.emit("FUNCTION", FUNCTIONS.get(name, name))
-        elif name in ("pi", "e") or is_attribute:
+        elif name in ("pi", "e", "float32", "float64") or is_attribute:
             self.at = match.start(1)
         else:
             raise unknown_function(name, self.place)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from gradproof.formulas.reading.conventions import COUNTS, PENALTIES, RATES, dialect_of
+from gradproof.formulas.reading.conventions import COUNTS, PENALTIES, RATES, dialect_of, is_capital
 from gradproof.formulas.reading.errors import FormulaError
 from gradproof.formulas.reading.syntax.leibniz import with_differentials
 from gradproof.formulas.reading.syntax.spellings import FUNCTIONS, GREEK
@@ -285,13 +285,26 @@ class _Splitter:
                 script = "".join(each.text for each in following[1:4]).lstrip("{")
                 if len(rest) == 1 and script.startswith(index) and following[0].kind == "UNDER":
                     return [*_subscript(word, *index)[1:], word.then("NAME", rest)]
-        if self.ends_in_factor(word, stem, following):
+        # LaTeX allows no second subscript, so u_ov_c is a product.
+        is_twice = self.dialect.latex and [each.kind for each in following[:1]] == ["UNDER"]
+        is_twice &= bool(re.fullmatch("[a-ce-z][a-z]", word.text)) and len(stem) == 1
+        if is_twice or self.ends_in_factor(word, stem, following):
             return [word.then("NAME", letter) for letter in word.text]
         return whole
 
     def ends_in_factor(self, label: Token, stem: str, following: Sequence[Token]) -> bool:
         """To LaTeX, S_bw is S_b times w. But S_xy is one name, and so is W_hh in W_hh h."""
         name, factor = f"{stem}_{label.text}", label.text[1:]
+        ends_term = not following or following[0].kind in ("CLOSE", "PLUS", "MINUS", "TIMES", "BAR")
+        last = label.text[-1]
+        is_long = len(stem) > 1 or len(factor) == 2
+        has_row = re.search(rf"\b{last}(?:\^\{{?T|ᵀ|')\}}? ?\\?{re.escape(name)}", label.place.text)
+        if is_long and factor and ends_term and has_row and is_capital(stem):
+            if len(factor) == 1:
+                return True
+            raise FormulaError(
+                f"{name} can be one name or a product. Put its subscript in braces.", label.place
+            )
         if self.vocabulary.model or factor not in self.known or name in self.known:
             return False
         if self.vocabulary.closed:
@@ -303,7 +316,6 @@ class _Splitter:
             and following[0].kind == "UNDER"
         ):
             return True
-        ends_term = not following or following[0].kind in ("CLOSE", "PLUS", "MINUS", "TIMES", "BAR")
         is_matrix = bool(re.fullmatch("[A-Z]_[A-Za-z]{2}", name)) and not self.dialect.starred
         if not is_matrix or not ends_term or {*label.text} <= self.vocabulary.data:
             return False

@@ -11,6 +11,7 @@ CONDITIONAL = "Σ if"
 """The style of a sum whose body is a condition times the summand."""
 _OPEN_END = "…"
 WHOLE_SETS = ("D", "outputs", "output", "classes", "data", "examples", "samples", "train")
+_AXES = {"rows": "0", "cols": "1", "columns": "1"}
 REDUCTIONS = frozenset({"np.sum", "mean", "len", "size", "shape", "dot", "inner", "norm"})
 
 
@@ -44,6 +45,15 @@ def ranges(below: Node | None, above: Node | None) -> list[tuple[Node, Node, Nod
         case ["in"], (index, examples) if examples.is_bare_name and examples.text in WHOLE_SETS:
             return [(_index(index), whole, whole)]
     raise below.error("Cannot read these limits. Write them as in sum_{i=1}^{n}.")
+
+
+def axis_in_words(below: Node) -> Node | None:
+    """The number of the axis under a sum over "rows" or "axis=0", or the word for the examples."""
+    if below.kind == "relation" and below.args[0].text == "axis":
+        return below.args[1] if below.args[1].kind == "number" else None
+    if below.is_bare_name and below.text in _AXES:
+        return below.make("number", text=_AXES[below.text])
+    return below if below.is_bare_name and below.text in ("batch", "examples", "samples") else None
 
 
 def without_condition(below: Node | None) -> tuple[Node | None, Node | None]:

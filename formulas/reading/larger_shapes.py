@@ -1,0 +1,50 @@
+"""Shapes that the cost allows too, for a claim that does not fit the smallest ones.
+
+A small letter in a product is read as a vector or a number. Many authors mean a matrix of weights,
+or of examples, and only their claim shows it. What is proved for a matrix holds for one row or
+column of it, so nothing is lost by taking the matrix.
+"""
+
+import re
+from collections.abc import Iterator
+
+from gradproof.formulas.reading.conventions import BIAS, NUMBERS, RATES, is_target
+from gradproof.formulas.reading.problem import CostReader
+from gradproof.formulas.reading.said import StatedShape
+from gradproof.formulas.reading.tree import Node
+
+_WEIGHTS = re.compile(r"(?i:[wuv]|theta|beta|syn|omega)|.*weight")
+_SHOWS_ARRAYS = re.compile(r"\.T\b|\.t\(|transpose|[ᵀ⊤]|T\b|top|intercal|axis|outer|sum\(\d")
+
+
+def larger_shapes(problem: CostReader, claim: str) -> Iterator[list[StatedShape]]:
+    """The small factors as matrices: all of them, the weights alone, and the inputs alone."""
+    if problem.is_identity or not _SHOWS_ARRAYS.search(claim):
+        return
+    nodes = list(problem.tree.walk())
+    stated = {each.name.flat_name for each in problem.stated.shapes}
+    # Whoever writes wᵀx has said that these are vectors.
+    turned = {each.args[0].flat_name for each in nodes if each.kind == "transpose"}
+    indexed = {each.flat_name for each in nodes if each.kind == "name" and each.letters}
+    settled = {*stated, *turned, *indexed, *NUMBERS, *RATES}
+    factors = {
+        factor.flat_name: factor
+        for node in nodes
+        if _may_multiply_arrays(node, problem)
+        for factor in node.args
+        if factor.kind == "name" and factor.flat_name not in settled
+        if len(problem.shapes.used.get(factor.flat_name, "no")) < 2 or factor.flat_name == "x"
+        if not (is_target(factor.text) or BIAS.fullmatch(factor.text))
+    }
+    weights = [name for name in factors if _WEIGHTS.match(name)]
+    inputs = [name for name in factors if name not in weights]
+    for names in dict.fromkeys(map(tuple, (weights, factors, inputs))):
+        if names:
+            yield [StatedShape(factors[name], ("", "")) for name in names]
+
+
+def _may_multiply_arrays(node: Node, problem: CostReader) -> bool:
+    if node.kind == "call":
+        return node.text == "dot"
+    is_product = node.kind == "product" and not problem.clues.notation.is_entrywise(node)
+    return is_product and all(each.kind in ("name", "named", "call") for each in node.args)
