@@ -101,6 +101,7 @@ class Given:
         self.keep_names = keep_names
         self.notes = ["Y has the labels as one-hot rows"] * bool(texts.labels.counts)
         self.notes += texts.respelling.notes
+        self.as_given = texts.as_given
         self.name = ""
         self.title: Node | None = None
         """The cost's left side, where that is a formula such as eᵀe and no name."""

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Sequence
 
 from gradproof.formulas.reading.densities import with_densities_named
-from gradproof.formulas.reading.errors import FormulaError, Place
+from gradproof.formulas.reading.errors import FormulaError
 from gradproof.formulas.reading.in_place import (
     IndexLabels,
     without_changes_between,
@@ -36,32 +36,6 @@ _ENTRIES_OF_LAYER = re.compile(
     rf"{TRANSPOSE}?"
 )
 _TITLE = re.compile(r"^\s*([Cc]ost|[Ll]oss|Error)(?:\\?[ ,;]|~)+[Ff]unction\b")
-_RANGE = re.compile(
-    r"(?<![\w\\])(?P<index>[i-l]) ?(?:=|(?:\\in|∈) ?\\?\{) ?(?P<first>[01])(?:[\s,12]|\\[,; ])*"
-    r"(?:\.\.\.?|…|\\[lc]?dots)(?:[\s,]|\\[,; ])*(?P<last>[A-Za-z]|\d+)[\s.$)}\\]*$"
-)
-
-
-def _check_range(text: str, every: str) -> None:
-    """What is given for j = 1..k says nothing of the other terms of a sum up to n."""
-    stated = _RANGE.search(text, max(len(text) - 200, 0))
-    if stated is None or re.search(r"(?:(?:sum|Σ|∑)_\{|sum\(.*)$", text[: stated.start()][-200:]):
-        return
-    letters = stated["index"]
-    if name := re.match(rf"\s*(\S{{1,20}}?)_\{{?{letters}\}}? ?=", text):
-        letters += "".join(re.findall(rf"{re.escape(name[1])}_\{{?([a-z])\b(?!,)", every))
-    sums = re.findall(
-        rf"(?:sum|Σ|∑|prod)(?:\\limits)?_\{{ ?[{letters}] ?= ?(\d) ?\}} ?\^\{{? ?(\d+|[A-Za-z])",
-        every,
-    )
-    if sums and not any(
-        first >= stated["first"] and last == stated["last"] for first, last in sums
-    ):
-        raise FormulaError(
-            f"This is given for {stated['index']} from {stated['first']} to {stated['last']}, but "
-            f"a sum runs from {' to '.join(sums[0])}. Give both the same range.",
-            Place(text, stated.start()),
-        )
 
 
 def _with_entries_named(text: str, every: Sequence[str]) -> str:
@@ -96,9 +70,7 @@ class Texts:
         where = list(map(with_lists_as_entries, where))
         where = [_DEFINED_IN.sub(r"\1=\2, \1 \3", text) for text in where]
         where = [_with_entries_named(text, [claim, *where]) for text in where]
-        problem = [*as_texts(cost, "The cost"), *where]
-        for text in problem:
-            _check_range(text, " ".join(problem))
+        self.as_given = [*as_texts(cost, "The cost"), *where]
         self.respelling = Respelling("".join(as_texts(cost, "The cost")), where, claim)
         if cost is not None:
             text = without_captions(_TITLE.sub(r"\1", as_text(cost, "The cost")))

@@ -25,6 +25,7 @@ from gradproof.formulas.reading.conventions import (
 )
 from gradproof.formulas.reading.errors import FormulaError
 from gradproof.formulas.reading.given import Given
+from gradproof.formulas.reading.ranges import check_ranges
 from gradproof.formulas.reading.records import Formula, Reading
 from gradproof.formulas.reading.texts import (
     name_nodes,
@@ -127,6 +128,7 @@ class Writer(Given):
                 params += self.components(
                     self.lowering.statement(self.tree.make("name", *entry, text=name))
                 )
+        check_ranges(self.as_given, cost.written, arrays)
         return Reading(
             cost,
             (),

@@ -1,0 +1,57 @@
+"""What is given for j = 1..k says nothing of the other terms of a sum up to n."""
+
+import re
+import unicodedata
+from collections.abc import Collection, Iterator, Sequence
+
+import sympy
+
+from gradproof.formulas.indices import Limit, free_symbols
+from gradproof.formulas.reading.errors import FormulaError, Place
+
+_RANGE = re.compile(
+    r"(?<![\w\\])(?P<index>[i-l]) ?(?:=|(?:\\in|∈) ?\\?\{) ?(?P<first>[01])(?:[\s,12]|\\[,; ])*"
+    r"(?:\.\.\.?|…|\\[lc]?dots)(?:[\s,]|\\[,; ])*(?P<last>[A-Za-z]|\d+)[\s.$)}\\]*$"
+)
+
+
+def check_ranges(problem: Sequence[str], cost: sympy.Expr, arrays: Collection[sympy.Basic]) -> None:
+    """A sum with no limits takes the range's end, unless something else names its length."""
+    ranges = [found for text in problem if (found := _range_in(text))]
+    every = " ".join(_RANGE.sub("", text) if _range_in(text) else text for text in problem)
+    ends: dict[sympy.Expr, str] = {}
+    for stated in ranges:
+        letters, first, last = stated["index"], stated["first"], stated["last"]
+        if name := re.match(rf"\s*(\S{{1,20}}?)_\{{?{letters}\}}? ?=", stated.string):
+            letters += "".join(re.findall(rf"{re.escape(name[1])}_\{{?([a-z])\b(?!,)", every))
+        # The reader may have shifted a sum from 0, so where it starts is taken from the text.
+        starts = re.findall(rf"(?:sum|Σ|∑|prod)(?:\\limits)?_\{{ ?[{letters}] ?= ?(\d)", every)
+        own = {each for each in arrays if _has_letter(stated.string[: stated.start()], str(each))}
+        for _, _, size in _limits(cost, letters, own):
+            is_named = not size.is_Symbol or _has_letter(every, str(size))
+            end = str(size) if is_named else ends.setdefault(size, last)
+            is_covered = last == end or (first == "0" and last == str(size - 1))
+            if not is_covered or (starts and max(starts) < first):
+                raise FormulaError(
+                    f"This is given for {stated['index']} from {first} to {last}, but a sum runs "
+                    f"from {max(starts, default=1)} to {end}. Give both the same range.",
+                    Place(stated.string, stated.start()),
+                )
+
+
+def _range_in(text: str) -> re.Match[str] | None:
+    found = _RANGE.search(text, max(len(text) - 200, 0))
+    is_limit = found and re.search(r"(?:(?:sum|Σ|∑)_\{|sum\(.*)$", text[: found.start()][-200:])
+    return None if is_limit else found
+
+
+def _limits(cost: sympy.Expr, letters: str, arrays: set[sympy.Basic]) -> Iterator[Limit]:
+    """Of the sums over these letters, and of those only the ones with these arrays."""
+    totals = sorted(cost.atoms(sympy.Sum), key=sympy.default_sort_key)
+    for total in [each for each in totals if free_symbols(each) & arrays] or totals:
+        yield from (limit for limit in total.limits if str(limit[0]) in letters)
+
+
+def _has_letter(text: str, name: str) -> bool:
+    plain = unicodedata.normalize("NFKC", text)
+    return bool(re.search(rf"(?<![A-Za-z]){re.escape(name)}(?![A-Za-z])", plain))
