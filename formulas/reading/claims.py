@@ -46,8 +46,11 @@ from gradproof.formulas.symbols import count
 MOST_REPAIRS = 32
 _MANY_ROWS = "The cost has a value for each row. Add them up with a sum or a mean."
 _AXIS_IN_WORDS = re.compile(r"(?:row|col)_?sum|(?:sum|Σ|∑)_\{(?:\\\w+\{)?(?:rows|col)")
+# Only these laws take every real value.
+_BOUNDED_LAW = re.compile(
+    r"(?:\\sim|~|∼)(?!(?:\\[a-z]+|\W|iid)*(?:N|𝒩|MVN|[Nn]orm(?:al)?|Gauss\w*|Laplace|Cauchy|t)(?![A-Za-z]))"
+)
 _HAS_ONES = re.compile(r"matrix\} ?1 ?&")
-_BOUNDED_LAW = re.compile(r"(?:\\sim|~|∼) ?(?:\\[a-z]+\W+|\W)*(?:[Bb]eta?|Be|[Uu]nif\w*|U|𝒰)\W*\(")
 
 
 def read_claim(
@@ -125,7 +128,7 @@ def read_claim(
             reason = "This is not shown for every X, and its column of ones is not used. Remove it."
             reading = replace(reading, unless_proved=reason)
         maximize = texts.maximize if remarks.maximize is None else remarks.maximize
-        reading = replace(reading, maximize=maximize, sign=remarks.sign)
+        reading = replace(reading, maximize=maximize, sign=remarks.sign, sought=texts.sought)
         if remarks.is_definite:
             reading = replace(reading, sign_of_entries=False)
         return replace(reading, repairs=partial(_repaired, partial(reader, shapes), is_code))

@@ -64,6 +64,7 @@ RATES = _words("alpha eta gamma epsilon mu lr rate learning_rate step step_size 
 COLUMNS = _words("t z time weights sample_weight sample_weights")
 """Often data, even with no row index."""
 PREDICTIONS = _words("y_hat y_pred y_predicted pred preds prediction predictions")
+LAYER_VALUE = re.compile(r"h|[ahz](?:\d+|_.+)")
 TARGETS = _words("t target targets label labels expected actual")
 """What an output is compared with, entry by entry."""
 OUTPUTS = _words("a h p AL out output outputs probs scores logits")

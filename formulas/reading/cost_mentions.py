@@ -23,6 +23,7 @@ _OLD = re.compile(r"(?:old|prev)_(\w+)|(\w+?)_(?:old|prev|current|now)")
 OPTIMAL_NAME = re.compile(
     r"(\w+?)_(?:hat|star|opt|best|ols|ls|mle|[rR]idge|[lL]asso|lambda|[OWG]?LSE?|MLE?|MAP)(?:_\w+)?"
 )
+_MEASURES = {"MSE": "mean", "RMSE": "root", **dict.fromkeys(("SSE", "RSS", "SSR"), "sum")}
 _E = Node("name", "E")
 
 
@@ -84,7 +85,8 @@ class Mentions:
             stem, _, label = name.text.partition("_")
             customary = anywhere and (stem in COST_NAMES or stem in "fFl")
             customary &= not re.search("grad|deriv|hess|prime|jac|new|next|data|pen", label.lower())
-            is_free = not self.is_known(name) or name.text in self.cost_names - {"E", "J"}
+            is_own = name.text in self.cost_names - {"E", "J"} and self.title[:4] != "log "
+            is_free = is_own or not self.is_known(name)
             pair = [name.make("name", text=letter) for letter in label]
             if customary and is_free and len(pair) == 2 and all(map(self.is_parameter, pair)):
                 # f_xy
@@ -95,6 +97,7 @@ class Mentions:
             if is_free and (is_named or customary):
                 if not all(map(self.is_own_argument, node.args[1:])):
                     raise node.error("The cost can be named only at its own parameters.")
+                self.check_same_quantity(name)
                 return node.make("cost")
         if node.kind == "derivative":
             body, *variables = node.args
@@ -103,11 +106,22 @@ class Mentions:
                 if plain.args[0].kind == "cost":
                     return node.make("at", plain, body.args[1])
             if body.kind == "power" and body.args[0].text == "chi" and "chi" in self.cost_names:
-                body = body.args[0]
+                return node.having(body.make("cost"), *variables)
+            if body.text == "chi" and self.title == "chi^2":
+                raise body.error("The cost is χ², which is not χ. Write χ² or J here.")
             return node.having(
                 self.with_cost(body, anywhere=body.kind in ("name", "apply")), *variables
             )
         return node.map(lambda arg: self.with_cost(arg, anywhere=False))
+
+    def check_same_quantity(self, name: Node) -> None:
+        """The cost −ℓ is not ℓ, log L is not L, and MSE is not RMSE."""
+        is_bare = name.text == self.own and (self.title.startswith(("-", "log ")))
+        kinds = {_MEASURES.get(each.upper()) for each in (name.text, self.own)}
+        if is_bare or (None not in kinds and len(kinds) > 1):
+            raise name.error(
+                f"The cost is {self.title}, which is not {name.text}. Write {self.title} or J here."
+            )
 
     def is_shifted(self, arguments: Sequence[Node]) -> bool:
         """Whether they are one point w + v, at which Nesterov's method takes the gradient."""

@@ -47,6 +47,12 @@ def definition(left: Node, body: Node) -> Definition:
             body = _with_call_named(body, argument.args[0].text, arguments[number])
         body = _without_row(body, argument)
     indices = tuple(index.text for index in head.letters)
+    used = {each.text for each in body.walk() if each.kind == "name"}
+    # The wₒ of P(wₒ) = f(uₒ) is there only to bring its index.
+    idle = [each for each in arguments if each.text not in used]
+    brought = [i.text for each in idle for i in each.letters if i.text in free_indices(body)]
+    if brought and not indices:
+        return Definition(head.flat_name, tuple(brought), tuple(arguments), body)
     if left.is_bare_name and left.text == "X" and body.kind == "list":
         body, indices = body.map(_in_one_row), ("i",)
     if left.is_bare_name and not free_indices(whole := _with_whole_diagonals(body)):
@@ -239,7 +245,13 @@ class Definitions:
     def meaning(self, found: Definition, name: Node, arguments: list[Node]) -> Node:
         body = self.body(found, name)
         indices = list(name.letters if found.name == name.flat_name else name.args)
-        if arguments:
+        pairs = list(zip(found.arguments, arguments, strict=False))
+        if any(formal.letters for formal, _ in pairs):
+            if any(a.text != b.text or len(a.letters) != len(b.letters) for a, b in pairs):
+                raise name.error(f"Give {found.name} the arguments that it is defined with.")
+            letters = (pair for a, b in pairs for pair in zip(a.letters, b.letters, strict=True))
+            indices = [given for own, given in letters if own.text in found.indices]
+        elif arguments:
             body = _applied(found, body, arguments, name)
         formal = list(found.indices)
         if not formal and "i" in free_indices(found.body) and not arguments:

@@ -193,6 +193,14 @@ class Given:
         )
         self.check_fixed()
         self.left, body = self.sides(own)
+        if self.name in self.definitions.known and texts.cost:
+            self.notes.append(f"{self.name} is the cost as given, whatever where says of it")
+        for mean in (each for each in definitions if re.fullmatch("[xyXY]_bar", each.name)):
+            if mean.body.kind == "number":
+                self.unless_proved = (
+                    "This is not shown for all data, and a stated mean is not used. "
+                    "Write the cost with the mean taken off, as in x_i - \\bar{x}."
+                )
         self.body, self.tree = body, self.definitions.expand(body)
         if others and (squared := with_squared_norms(self.tree)) != self.tree:
             self.tree = squared
@@ -285,8 +293,10 @@ class Given:
         if statement.kind != "relation":
             return None, statement
         left = statement.args[0]
-        if left.kind == "power" and left.args[0].text == "chi" and left.args[1].is_number(2):
-            left = left.args[0]
+        is_square = (
+            left.kind == "power" and left.args[0].text == "chi" and left.args[1].is_number(2)
+        )
+        left = left.args[0] if is_square else left
         is_log = (unsigned(left).kind, unsigned(left).text) == ("call", "log")
         prefix = "-" * (left.kind == "negate") + "log " * is_log
         left = unsigned(left).args[0] if is_log else unsigned(left)
@@ -299,7 +309,7 @@ class Given:
             self.title = statement.args[0]
             self.notes.append("the cost is the last side of its equation")
             return None, statement.args[-1]
-        self.name = prefix + head.flat_name
+        self.name = prefix + head.flat_name + "^2" * is_square
         if any(head_of(side) is None for side in statement.args[1:-1]):
             self.notes.append("the cost is the last side of its equation")
         return left, statement.args[-1]

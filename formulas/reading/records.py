@@ -87,6 +87,8 @@ class Reading:
     """Whether the claim is about vectors or matrices, and picks no entry of any."""
     maximize: bool | None = None
     """Whether updates should go uphill. None leaves that to the objective."""
+    sought: frozenset[str] = frozenset()
+    """The names under the min or max that the cost begins with, if it has any."""
     sign: str = ""
     """The <, <=, > or >= by which the claim's last side is also said to compare with 0."""
     sign_of_entries: bool = False

@@ -130,10 +130,10 @@ class Respelling:
             partial(_PICKED.sub, lambda p: f"_{{{re.sub(r'[][]', '', p[1].replace('y[', 'y_'))}}}")
         )
         every = re.sub(r"hat\W*(?:\w+\{)?y|y_hat|\\[A-Za-z]+", "", " ".join(self.texts))
-        label = _LABEL_OF_ROW.search(" ".join(self.texts[:-1]))
-        if label and not re.search(r"(?<![a-z])y|Y", every):
-            self.notes.append(f"y stands for the labels {label[1]}")
-            self.add(partial(re.sub, rf"(?<![A-Za-z\\]){label[1]}(?=_|\^\{{\()", "y"))
+        other = _LABEL_OF_ROW.search(" ".join(self.texts[:-1]))
+        if other and not re.search(r"(?<![a-z])y|Y", every):
+            self.notes.append(f"y stands for the labels {other[1]}")
+            self.add(partial(re.sub, rf"(?<![A-Za-z\\]){other[1]}(?=_|\^\{{\()", "y"))
         cost = self.texts[0]
         # The true of y_true says which y it is, unless that y is a prediction.
         words = {

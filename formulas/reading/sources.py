@@ -26,6 +26,7 @@ from gradproof.formulas.reading.texts import (
     Text,
     as_text,
     as_texts,
+    name_nodes,
 )
 
 LINE = ("H(x) = a1 + a2*x", "y_hat_i = H(x_i)")
@@ -46,6 +47,19 @@ def _with_entries_named(text: str, every: Sequence[str]) -> str:
     return f"{listed[2]} = {listed[1]}"
 
 
+def _names_sought(cost: str) -> frozenset[str]:
+    """The a and b of min over a, b. There are none if they cannot be read as names."""
+    braced = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
+    under = re.search(
+        rf"underset ?{braced}|(?:min|max|mi[sz]e)\W*(?:limits)?_(?:{braced}|(\\?\w+))", cost
+    )
+    try:
+        names = name_nodes(re.split(r"\\in\b|∈", "".join(under.groups("")))[0], "") if under else []
+    except FormulaError:
+        return frozenset()
+    return frozenset(each.flat_name for each in names)
+
+
 class Texts:
     """The cost and the definitions as they were given, scanned. No cost means the line."""
 
@@ -64,6 +78,7 @@ class Texts:
         self.labels = IndexLabels()
         self.is_summed = False
         """Whether a cost with a value for each entry stands for their sum."""
+        self.sought = frozenset[str]()
         self.maximize: bool | None = None
         """Whether the cost begins with max or min over its parameters, if with either."""
         where = list(map(unwrapped, as_texts(where, "A definition")))
@@ -74,7 +89,9 @@ class Texts:
         self.respelling = Respelling("".join(as_texts(cost, "The cost")), where, claim)
         if cost is not None:
             text = without_captions(_TITLE.sub(r"\1", as_text(cost, "The cost")))
-            text, self.maximize = without_goal(self.with_labels(text))
+            whole = self.with_labels(text)
+            text, self.maximize = without_goal(whole)
+            self.sought = frozenset() if self.maximize is None else _names_sought(whole)
             self.cost = Text(
                 self.stated.taken_from(text, starts_with_formula=True), columns or None
             )

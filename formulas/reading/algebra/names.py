@@ -25,8 +25,10 @@ from gradproof.formulas.reading.algebra.tensors import (
 from gradproof.formulas.reading.conventions import (
     COUNTS,
     FEATURE_COUNTS,
+    LAYER_VALUE,
     PENALTIES,
     RATES,
+    TARGETS,
     is_capital,
     is_data,
     is_target,
@@ -76,7 +78,9 @@ def named(node: Node, indices: Indices, shapes: Shapes, *, any_rate: bool = Fals
     if not scripts:
         is_table = shapes.is_table(name) and shape[0] == shapes.rows
         # Where x is a row, as in xW, so is its label.
-        is_row = is_target(name) and len(shape) == 1 and shapes.of("x")[:1] == (ONE,)
+        inputs = (each for each in shapes.known if each == "x" or LAYER_VALUE.fullmatch(each))
+        is_label = len(shape) == 1 and (is_target(name) or name in TARGETS)
+        is_row = is_label and any(shapes.of(each)[:1] == (ONE,) for each in inputs)
         return replace(
             value, rowwise=is_table and written.text == "x", turned=is_row and shapes.settled
         )

@@ -1,6 +1,5 @@
 """What a product shows of its factors: the w of Xw is a vector, and the W of Wx a matrix."""
 
-import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +18,7 @@ from gradproof.formulas.reading.algebra.notation import (
 )
 from gradproof.formulas.reading.conventions import (
     ACTIVATIONS,
+    LAYER_VALUE,
     MATRICES_IN_CODE,
     RATES,
     ROW_WEIGHTS,
@@ -29,8 +29,6 @@ from gradproof.formulas.reading.conventions import (
     is_target,
 )
 from gradproof.formulas.reading.tree import Node, free_indices
-
-_LAYER_VALUE = re.compile(r"h|[ahz](?:\d+|_.+)")
 
 
 class _Factor(NamedTuple):
@@ -229,7 +227,7 @@ class ProductRanks(Guesses):
         # The dot of x·Ax is that of an inner product.
         is_twice = name in self.parameters and sum(e.flat_name == name for e in self.uses) > 1
         is_x = name[:1] == "x" and not (is_twice and factor.after == "·")
-        return is_x or bool(_LAYER_VALUE.fullmatch(name) and following.name[:1] == "W")
+        return is_x or bool(LAYER_VALUE.fullmatch(name) and following.name[:1] == "W")
 
     def is_row_times_weights(self, first: _Factor | None, second: _Factor | None) -> bool:
         """Beside a claim about X, the xᵢ of xᵢβ is a row."""
