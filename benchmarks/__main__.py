@@ -20,6 +20,7 @@ TOPICS = {
     "command": "The command, as a whole process",
     "files": "Large files",
     "nonlinear": "Nonlinear fits",
+    "own_costs": "Costs of your own",
     "derive": "Derivations",
     "lambdify": "Compiled gradients",
     "networks": "Networks",
