@@ -34,6 +34,10 @@ _RANGE = re.compile(r"[\s\dL+-]+(?:,|$)")
 _GRADIENT_IS = re.compile(
     r"(?:gradient (?:is|as|becomes)(?: given by)?|梯度[为是])\W*$", re.IGNORECASE
 )
+_COST_IS = re.compile(
+    r"(?:(?:\b[Tt]he|[Oo]ur) (?:\w+ )?(?:cost|loss|objective)(?: function)? (?:is|becomes)"
+    r"(?: (?:then|given by|defined as))?|(?:损失|代价|目标)函数[为是])\W*$"
+)
 _SUBSCRIPTED = re.compile(r"\s*([A-Za-z])_\{?(\\?[a-z]+(?:_\d)?)\}?\s*(?:\([^()]*\))?\s*")
 _DERIVATIVES = re.compile(r"partial|derivative|偏导", re.IGNORECASE)
 _SIGNED_CHANGE = re.compile(r"([-+−])\s*(?:\\Delta|Δ)\s*(\\[a-z]+|\w?)")
@@ -164,6 +168,17 @@ class _Classifier:
         is_worked = self.outline.has_cost() and not any(map(has_derivative, equation.sides))
         return bool(is_plain and is_worked and _GRADIENT_IS.search(words))
 
+    def _is_called_cost(self, equation: WrittenEquation, head: DefinedName) -> bool:
+        """As H is, right after the words "the loss function is", whatever its name."""
+        number, prose = equation.row.number, self.outline.document.prose
+        words = next((prose[at] for at in range(number, number - 4, -1) if at in prose), "")
+        rows = self.outline.document.rows
+        is_first = not any(number - 4 < row.number < number for row in rows)
+        is_free = head.name not in MODELS and not (head.node.letters or is_data(head.name))
+        return bool(is_first and is_free and number not in prose and _COST_IS.search(words)) and (
+            self._is_nonlinear(equation.sides[0]) and not has_derivative(equation.sides[0])
+        )
+
     def _lists_entries(self, head: DefinedName, side: str) -> bool:
         """As [b₁, b₂, b₃]ᵀ does for b, and any array with dots."""
         stems = {re.sub(r"[\d_]+$", "", name) for name in self.outline.names_in(side)}
@@ -234,7 +249,7 @@ class _Classifier:
         is_cost = is_cost_name(name) and any(map(self._is_nonlinear, sides))
         # Sⱼ is as often a unit's input or a softmax, and is a cost only if it has a label in it.
         is_cost &= not (name[0] in "SQ" and head.node.letters and used.isdisjoint("yYt"))
-        is_cost |= self._is_objective(head, left, sides[0])
+        is_cost |= self._is_objective(head, left, sides[0]) or self._is_called_cost(equation, head)
         if has_derivative(sides[0]) and name in used:
             return "claim"
         if _FEATURES.fullmatch(name) and _EXTENDED.search(sides[0]):

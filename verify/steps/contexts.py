@@ -30,6 +30,7 @@ from gradproof.verify.steps.outline import GRADIENT_NAME, Outline
 from gradproof.verify.steps.rows import Row
 
 MOST_CONTEXTS = 16
+_TARGETS = frozenset({"t", "y_star", "y_true", "y_target"})
 _TABLE = re.compile(r"\s*\\begin\{[bp]matrix\}[^&]*_\{\w,?\w\}\s*&.*\\\\")
 _FEATURES = re.compile(
     rf"(?:\\\w+\s*\{{\\[pP]hi\}}|\\[pP]hi)(?:_(?:\w|{BRACED}))?(?:\s*(?:\\left)?{BRACKETS})?"
@@ -205,10 +206,10 @@ class Contexts:
         """With the nearest definition of each name, and then with one of them changed."""
         names = mentioned | self.outline.names_in(cost or "")
         closed = {definition.name for definition, _ in taken} | (opaque or set())
-        # y is data, unless it is differentiated or the target is t.
+        # y is data, unless it is differentiated or the target has another name.
         compared = self.outline.names_in(cost or "")
-        compared = compared if "t" in compared else names
-        if not (is_y_modelled or ("t" in compared and compared.isdisjoint(MODELS[:-1]))):
+        compared = compared if compared & _TARGETS else names
+        if not (is_y_modelled or (compared & _TARGETS and compared.isdisjoint(MODELS[:-1]))):
             closed |= {"y", "Y"}
         usual, missing = self._closure(row, names, closed, {})
         fixed = self._prediction(row, cost or "", usual) if taken else {}

@@ -51,6 +51,8 @@ class Reference:
     may_scale: bool = False
     """The whole side, or the whole step, may be right for a multiple of the cost."""
     may_negate: bool = False
+    is_apart: bool = False
+    """It is another equation of the notes, which may be the wrong one."""
     is_guess: bool = False
     """It was fitted to the side, so it can show only a wrong sign or factor."""
 
@@ -176,7 +178,7 @@ class References:
             yield Reference(
                 f"the derivative that follows from {self.document.position(source.row.number)}, "
                 f"if {output.flat_name} is a {'linear' if unit is one else 'sigmoid'} unit",
-                make("product", make("derivative", cost.body, output), unit, *inputs),
+                make("product", unit, *inputs, make("derivative", cost.body, output)),
                 self._points({}),
                 is_guess=True,
             )
@@ -240,6 +242,7 @@ class References:
                     self._points(definitions, slopes),
                     _names(parts) if is_near or any(parts[1:]) else (),
                     may_scale=is_step or not is_near,
+                    is_apart=side.chain is not chain or any(parts[1:]),
                     may_negate=is_step and (self.outline.speaks_of_maximum or is_likelihood),
                 )
 

@@ -56,6 +56,10 @@ _DIFFERENTIATING = re.compile(
     re.VERBOSE | re.IGNORECASE,
 )
 _COST_IS = re.compile(r"(?:cost|loss|objective|error|minimi[sz]\w+)[^.$]{0,24}$", re.IGNORECASE)
+# (Xw − y)ᵀ(Xw − y) and (Xw − y)² need no sum.
+_RESIDUAL = re.compile(
+    r"\((?=[^()]*X)(?=[^()]*(?<![a-z])[yY](?![a-z]))[^()]*-[^()]*\)\^\W*(?:2|(?:T|top)\W*(?:left)?\()"
+)
 _PROSE = re.compile(
     r"^\s*(?:#|---|===|```|\||[A-Z][a-z]{2,}[.:]?\s*$)|(?<![\\\w])[A-Za-z']{2,} [a-z]{2,}[ ,.:]"
 )
@@ -224,4 +228,5 @@ def in_labels(body: str, number: int) -> Iterator[Row]:
 def is_objective(formula: str) -> bool:
     """Whether a formula on its own has the look of a cost: a sum of squares or of logarithms."""
     is_sum = re.search(r"\\sum|[Σ∑]|\\\||Vert|\|\|", formula)
-    return bool(is_sum and re.search(r"\^\{?2|²|log|\bln", formula)) and not has_derivative(formula)
+    is_loss = is_sum and re.search(r"\^\{?2|²|log|\bln", formula)
+    return bool(is_loss or _RESIDUAL.search(formula)) and not has_derivative(formula)

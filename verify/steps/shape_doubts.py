@@ -35,6 +35,7 @@ def doubts_of_shapes(line: Refutation) -> Iterator[str]:
     plain = [body for d, body in line.context.choices if d.is_cost or "(" not in d.left]
     has_matrix = "X" in outline.names_in(line.context.cost or "", *plain, *outline.given_where)
     uses_matrix = "X" in outline.names_in(*map(line.context.spelt, (claim.left, claim.right)))
+    uses_matrix &= "X" not in outline.variables_in(claim.left)  # A variable holds no examples.
     # A column of ones matters only beside an intercept that has a name of its own.
     has_matrix |= (
         outline.layout == "rows"

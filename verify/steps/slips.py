@@ -114,6 +114,7 @@ class Slips:
 def _refutation(reference: Reference, edit: Edit, expected: arb, got: arb) -> Verdict:
     example = Counterexample(reference.points[0].inputs, float(expected.mid()), float(got.mid()))
     reason = f"With one row and one feature, this is not {reference.words}. {edit.words}"
+    reason += " Or else correct the earlier line." * reference.is_apart
     return Verdict(Status.REFUTED, reason, _READING, edit.mistake, example)
 
 

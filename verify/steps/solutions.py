@@ -26,7 +26,13 @@ def is_solved(
         return False
     if head.node.letters and name in outline.variables and _is_statistic(outline, sides):
         return True
-    is_estimate = name != head.name and name in outline.variables and not is_data(stem)
+    # The p̂ of a cost in p is its estimate, unless the cost has p̂ itself.
+    is_of_cost = (
+        outline.has_cost() and name in outline.parameters and head.name not in outline.parameters
+    )
+    is_estimate = (
+        name != head.name and (name in outline.variables or is_of_cost) and not is_data(stem)
+    )
     if is_estimate and not head.node.letters:
         return True
     if stem in _USUAL_PARAMETERS and not any(each.text == "i" for each in head.node.letters):

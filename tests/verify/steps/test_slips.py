@@ -127,3 +127,16 @@ def test_a_statement_that_is_not_judged_rules_out_a_proof(more):
 )
 def test_markdown_of_other_tools_is_read(text):
     assert verify_steps(text).ok
+
+
+@pytest.mark.parametrize(
+    ("lines", "right", "wrong"),
+    [
+        (["(X w - y)^T (X w - y)", r"\nabla_w J = ? X^T (X w - y)"], "2", "4"),
+        ([r"G = \sum_i (x_i - c)^2", r"\hat{c} = \frac{?}{n} \sum_i x_i"], "1", "2"),
+        (["J = (y - y^*)^2", "y = w x", rf"{SLOPE} = 2 (y ? y^*) x"], "-", "+"),
+    ],
+)
+def test_a_cost_is_known_by_the_words_before_it(lines, right, wrong):
+    found = (outcomes("Our loss is", *(e.replace("?", s) for e in lines)) for s in (right, wrong))
+    assert [each[-1] for each in found] == ["proved", "refuted"]
