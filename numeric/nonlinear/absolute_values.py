@@ -3,7 +3,7 @@
 max(a, b) is (a + b + |a − b|)/2, and min is the same with a minus.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ import sympy
 from sympy import Basic, Expr
 from sympy.core.relational import Relational
 
-from gradproof.formulas.cost import ROWS, Cost
+from gradproof.formulas.cost import ROWS, Cost, of_outer_row, total
 from gradproof.formulas.symbols import scalar
 from gradproof.formulas.written import evaluated, mapped, minus, nodes, plus, power, replaced, times
 
@@ -45,11 +45,18 @@ def _rewritten(node: Basic, varying: Collection[Basic], absolute: _Absolute) -> 
     return times(sympy.S.Half, (plus if isinstance(node, sympy.Max) else minus)(plus(*parts), size))
 
 
-def tests_in(cost: Cost, formulas: Sequence[Expr]) -> list[Expr]:
+def tests_in(cost: Cost) -> tuple[tuple[Expr, ...], tuple[Expr, ...]]:
+    """Those that are the same on every row, and those that are not."""
     found: dict[Expr, None] = {}
-    for formula in formulas:
+    for formula in (cost.outer, *cost.summands):
         _rewritten(formula, cost.varying, lambda test, _: found.setdefault(test))
-    return list(found)
+    of_row = {
+        *map(scalar, cost.columns),
+        *map(of_outer_row, cost.columns),
+        *map(total, cost.paired),
+    }
+    own = tuple(test for test in found if of_row.isdisjoint(test.free_symbols))
+    return own, tuple(test for test in found if test not in own)
 
 
 def smoothed(cost: Cost) -> Cost:
@@ -67,39 +74,57 @@ def signed(
 ) -> tuple[Cost, Cost]:
     """The cost with σ·t for these kinks' |t|, each σ being one more parameter; and Σ σ·t.
 
-    `own` are tests of the outer formula. The terms of the `rows` are written out, `counts`
+    `own` are tests that hold no column. The terms of the `rows` are written out, `counts`
     times each. So one more column, `APART`, must be 1 for them and −1 for the other rows.
     """
     signs: dict[tuple[int, Expr], sympy.Symbol] = {}
     for place, tests in enumerate([own, *(row.tests for row in rows)]):
         signs |= {(place, test): scalar(f"\0sign {place} {k}") for k, test in enumerate(tests)}
-    constants = [
-        dict(zip(map(scalar, cost.columns), map(sympy.Rational, row.values), strict=True))
-        for row in rows
-    ]
+    constants: list[dict[Basic, Basic]] = [{}]
+    for row in rows:
+        values = map(sympy.Rational, row.values)
+        constants.append(dict(zip(map(scalar, cost.columns), values, strict=True)))
     whole: dict[Basic, Basic] = {}
 
-    def at(place: int, formula: Expr, *, with_signs: bool = True) -> Expr:
+    def at(place: int, formula: Expr) -> Expr:
         def absolute(test: Expr, rewritten: Expr) -> Expr | None:
-            return times(signs[place, test], rewritten) if (place, test) in signs else None
+            sign = signs.get((0, test), signs.get((place, test)))
+            return None if sign is None else times(sign, rewritten)
 
-        formula = _rewritten(formula, cost.varying, absolute) if with_signs else formula
-        return replaced(formula, whole | (constants[place - 1] if place else {}))
+        return replaced(_rewritten(formula, cost.varying, absolute), whole | constants[place])
 
     summands = []
-    for total, summand in zip(cost.totals, cost.summands, strict=True):
-        cases = (0, scalar(APART) > 0), (replaced(summand, whole), True)
+    for number, summand in enumerate(cost.summands):
+        cases = (0, scalar(APART) > 0), (at(0, summand), True)
         summands.append(sympy.Piecewise(*cases, evaluate=False))
         apart = (times(count, at(1 + k, summand)) for k, count in enumerate(counts))
-        whole[total] = plus(total, *apart)
+        whole[total(number)] = plus(total(number), *apart)
     params, inputs = (*cost.params, *(sign.name for sign in signs.values())), (*cost.inputs, APART)
     full = replace(
         cost, outer=at(0, cost.outer), summands=tuple(summands), params=params, inputs=inputs
     )
-    terms = [times(sign, at(*kink, with_signs=False)) for kink, sign in signs.items()]
-    has_totals = any(term.has(*cost.totals) for term in terms)
-    needed = full.summands if has_totals else (sympy.S.One,)
-    return full, replace(full, outer=plus(*terms), summands=needed)
+    # The tests keep their own totals, so that none of them depends on a σ.
+    tests = plus(
+        *(times(sign, replaced(t, constants[place])) for (place, t), sign in signs.items())
+    )
+    needed = {k for k in range(len(summands)) if tests.has(total(k))}
+    for k in reversed(range(len(summands))):
+        needed |= {*cost.inner[k]} if k in needed else set()
+    kept = tuple(each if k in needed else sympy.S.One for k, each in enumerate(cost.summands))
+    return full, replace(full, outer=tests, summands=kept)
+
+
+def with_walls(cost: Cost, walls: Mapping[str, tuple[float, float]]) -> tuple[Cost, list[Expr]]:
+    """Each parameter has a bound b and a slope c, such that t = c·(θ − b) ≥ 0 within the bound.
+
+    The cost gains |t| − t, which is zero there. The tests t are returned with it.
+    """
+    tests = [
+        times(sympy.Rational(slope), minus(scalar(name), sympy.Rational(bound)))
+        for name, (bound, slope) in walls.items()
+    ]
+    terms = (minus(sympy.Abs(test, evaluate=False), test) for test in tests)
+    return replace(cost, outer=plus(cost.outer, *terms)), tests
 
 
 def with_cases_as_maxima(cost: Cost) -> Cost:
@@ -113,7 +138,7 @@ def _as_maximum(summand: Expr, cost: Cost) -> Expr:
         return summand
     test = minus(*conditions[0].args)
     ratios: dict[Basic, Expr] = {each: _ratio(minus(*each.args), test) for each in conditions}
-    if not all(ratios.values()):
+    if not all(ratio.is_Rational and ratio for ratio in ratios.values()):
         return summand
     below, on, above = (
         replaced(summand, {each: each.func(ratio * side, 0) for each, ratio in ratios.items()})
@@ -121,14 +146,15 @@ def _as_maximum(summand: Expr, cost: Cost) -> Expr:
     )
     if not all(map(_is_polynomial, (below, on, above, test))):
         return summand
-    if None in (_ratio(minus(on, below), test), slope := _ratio(minus(above, below), test)):
+    # Each side differs from `below` by a multiple of the test, which may vary from row to row.
+    middle, slope = (_ratio(minus(side, below), test) for side in (on, above))
+    if not all(map(_is_polynomial, (middle, slope))) or slope.has(*cost.varying):
         return summand
     return plus(below, times(slope, sympy.Max(test, 0, evaluate=False)))
 
 
-def _ratio(first: Expr, second: Expr) -> sympy.Rational | None:
-    ratio = sympy.cancel(evaluated(first) / evaluated(second))
-    return ratio if ratio.is_Rational else None
+def _ratio(first: Expr, second: Expr) -> Expr:
+    return sympy.cancel(evaluated(first) / evaluated(second))
 
 
 def _is_polynomial(formula: Expr) -> bool:

@@ -8,12 +8,13 @@ from itertools import islice
 
 import numpy as np
 
-from gradproof.errors import InputError
+from gradproof.errors import InputError, NotCertifiedError
 from gradproof.formulas.cost import Cost
 from gradproof.formulas.written import negated
-from gradproof.numeric.descent import Path
+from gradproof.numeric.balls.ball import TINY
+from gradproof.numeric.descent import FIXED_RATE_RULES, Path
 from gradproof.numeric.nonlinear import diagnosis
-from gradproof.numeric.nonlinear.absolute_values import with_cases_as_maxima
+from gradproof.numeric.nonlinear.absolute_values import tests_in, with_cases_as_maxima
 from gradproof.numeric.nonlinear.certificate import Proof, precise_level, prove
 from gradproof.numeric.nonlinear.convexity import is_convex
 from gradproof.numeric.nonlinear.cost_checks import on_open_limit, require_as_stated
@@ -28,7 +29,7 @@ from gradproof.numeric.nonlinear.derived import columns_of
 from gradproof.numeric.nonlinear.diagnosis import assignments
 from gradproof.numeric.nonlinear.expansion import EPSILON, column_norms
 from gradproof.numeric.nonlinear.formula_surface import summarise
-from gradproof.numeric.nonlinear.kink_descent import KinkDescent
+from gradproof.numeric.nonlinear.kink_descent import MOST_KINKS, KinkDescent
 from gradproof.numeric.nonlinear.kinks import Settled, settled
 from gradproof.numeric.nonlinear.solver import solution_of
 from gradproof.numeric.problem import Problem, Settings
@@ -60,6 +61,11 @@ def minimise(problem: Problem, cost: Cost, settings: Settings) -> Solution:
     path = _descended(surface, given, convex)
     found = settled(surface, path, _newton, partial(_proved, precise=settings.steps == 0))
     if found.proof is None and (solution := _on_kinks(surface, found.path, convex)):
+        if settings.method in FIXED_RATE_RULES and settings.steps is None:
+            raise NotCertifiedError(
+                f"The minimum is on a kink, which {settings.method} descent steps across for ever. "
+                "Use the default method, or give a number of steps with --steps (steps=)."
+            )
         return solution
     failure = on_open_limit(cost, found.proof) if found.proof else _why_not(surface, found.path)
     if failure:
@@ -75,17 +81,17 @@ def _spread(root: Floats | None, size: int) -> Spread:
 
 
 def _on_kinks(surface: CostSurface, path: Path, convex: bool) -> Solution | None:
-    """A minimum that lies on kinks of abs, max or min, and inside any bounds."""
+    """A minimum that lies on kinks of abs, max or min."""
     descent = KinkDescent(surface)
-    low, high = surface.problem.objective.limits(surface.model.params)
     for onward, enclosure in descent.minima(path) if descent.applies else ():
-        point, reach = enclosure.centre, 2 * enclosure.radius
+        point, proof = enclosure.centre, Proof(enclosure, np.nan)
         width = descent.typical_width(point)
         floor = _floor(descent.rounded(width), np.append(point, width))[:-1]
-        found = Settled(surface, onward, Proof(enclosure, np.nan))
+        failure = on_open_limit(surface.model, proof)
+        found = Settled(surface, onward, None if failure else proof)
         solution = solution_of(surface, found, floor, _spread(None, len(point)), local=not convex)
-        if solution.bounds.certified and ((point - low > reach) & (high - point > reach)).all():
-            return replace(solution, cost=surface.cost(point))
+        if failure or solution.bounds.certified:
+            return replace(solution, cost=surface.cost(point), failure=failure)
     return None
 
 
@@ -202,7 +208,7 @@ def _tied(end: CostExpansion, names: tuple[str, ...]) -> list[str]:
 def _why_not(surface: CostSurface, path: Path) -> str:
     sample, end, cost = surface.sampled, surface.at(path.end), surface.model
     place = assignments(cost.params, end.point)
-    near = Region(end.point, 1e-6 * np.abs(end.point), None)
+    near = Region(end.point, 1e-6 * np.abs(end.point) + TINY, None)
     row = diagnosis.undefined_row(surface, near)
     opposite = CostSurface(sample.problem, replace(cost, outer=negated(cost.outer)), sample.summary)
     opposite = opposite.sampled
@@ -223,13 +229,14 @@ def _why_not(surface: CostSurface, path: Path) -> str:
             "Check its signs. Every name that is not a column is fitted, so give a constant its "
             "value with --where (where=), and limit a parameter there, as in 0 < p < 1."
         )
-    is_level = KinkDescent(surface).applies and not end.hessian.any()
+    is_level = any(tests_in(cost)) and not end.hessian.any()
     if (row is not None or is_level) and not has_run_off:
         on_row = f", {diagnosis.on_row(row)}," if row else ""
         return (
             f"The cost is undefined, or has a kink{on_row} at or near "
-            f"{place}. A minimum on a kink is proved only if it is unique, as the median of an "
-            "even number of rows need not be, and if what abs or max holds is linear. Add a "
+            f"{place}. A minimum on the kinks of abs, max or min is proved only if it is unique, "
+            "as the median of an even number of rows need not be, and lies on at most "
+            f"{MOST_KINKS} of them{', none in a sum over pairs' * bool(cost.paired)}. Add a "
             "penalty, write log(cosh(r)) for abs(r), or keep away with --bounds (bounds=)."
         )
     if tied := _tied(end, cost.params):

@@ -12,6 +12,7 @@ from flint import arb_mat
 from numpy.typing import NDArray
 
 from gradproof.formulas.precision import working_precision
+from gradproof.numeric.active_set import Mask
 from gradproof.numeric.balls.ball import SLACK, TINY, upward
 from gradproof.numeric.linear.equations import whitening
 from gradproof.numeric.nonlinear.certificate import precise_level
@@ -60,13 +61,17 @@ class KinkProof:
         self._cost, self._tests, self._size = cost, tests, size
         self._level = precise_level(cost)
 
-    def enclosure(self, point: Floats, signs: Floats) -> Enclosure | None:
-        """From a point near the minimum, and a guess at each kink's multiplier."""
+    def enclosure(self, point: Floats, signs: Floats, held: Mask) -> Enclosure | None:
+        """From a point near the minimum, and a guess at each kink's multiplier.
+
+        The centre keeps the point's `held` entries, and the cost falls inwards without taking
+        any of them further from the centre. So they may lie on bounds.
+        """
         with suppress(NotSmoothError, np.linalg.LinAlgError):
-            return self._enclosure(point, signs)
+            return self._enclosure(point, signs, held)
         return None
 
-    def _enclosure(self, point: Floats, signs: Floats) -> Enclosure | None:
+    def _enclosure(self, point: Floats, signs: Floats, held: Mask) -> Enclosure | None:
         last = np.inf
         for _ in range(_MOST_STEPS):
             gradient, tests = self._values(point, signs)
@@ -75,6 +80,7 @@ class KinkProof:
             if (frame := _frame(middles, signs)) is None:
                 return None
             step, shift = _newton_step(middles, frame, gradient, tests)
+            step[held], frame.along[held] = 0.0, 0.0
             length = np.abs(middles.normals @ step).sum() + np.abs(step @ middles.curvature @ step)
             if (np.abs(step) <= 4 * np.spacing(np.abs(point))).all() or not length < last / 4:
                 break

@@ -13,6 +13,7 @@ from sympy import Expr
 from gradproof.formulas.cost import ROWS, Cost
 from gradproof.formulas.symbols import scalar
 from gradproof.formulas.written import evaluated
+from gradproof.numeric.active_set import Mask
 from gradproof.numeric.codegen import lambdified
 from gradproof.numeric.descent import Path
 from gradproof.numeric.nonlinear.absolute_values import (
@@ -21,6 +22,7 @@ from gradproof.numeric.nonlinear.absolute_values import (
     signed,
     smoothed,
     tests_in,
+    with_walls,
 )
 from gradproof.numeric.nonlinear.cost_descent import DampedNewton
 from gradproof.numeric.nonlinear.cost_surface import CostSurface
@@ -35,7 +37,7 @@ _NEAR = 300.0
 
 
 class _Kinks(NamedTuple):
-    """The tests that are near zero: those of the outer formula, and those on rows."""
+    """The tests that are near zero: those that hold no column, and those on rows."""
 
     own: tuple[Expr, ...]
     rows: tuple[KinkedRow, ...]
@@ -49,8 +51,9 @@ class OnKinks(NamedTuple):
 class KinkDescent:
     def __init__(self, surface: CostSurface) -> None:
         self._surface, cost = surface, surface.model
-        self._own, self._of_rows = tests_in(cost, [cost.outer]), tests_in(cost, cost.summands)
-        self.applies = bool(self._own or self._of_rows) and not cost.paired
+        self._own, of_rows = tests_in(cost)
+        self._of_rows = () if cost.paired else of_rows
+        self.applies = bool(self._own or self._of_rows)
 
     def rounded(self, width: float) -> CostSurface:
         problem = self._surface.problem
@@ -75,9 +78,10 @@ class KinkDescent:
                 return
             path = path.then(Path([path.end, *(p[:-1] for p in leg.points[1:])], leg.steps))
             point, near = leg.end[:-1], self._near(leg.end[:-1], width)
-            if near and (kinks := near[0]) == before and kinks not in tried:
-                tried.add(kinks)
-                if found := self._proof(kinks).enclosure(point, near[1]):
+            slopes = np.where(end.held, end.gradient, 0.0)[:-1]
+            if near and near[0] == before and (attempt := (before, *(slopes != 0))) not in tried:
+                tried.add(attempt)
+                if found := self._enclosure(point, *near, slopes):
                     yield OnKinks(path.then(Path([path.end, found.centre], [0, 1])), found)
             before, start, width = near and near[0], point, width / _NARROWING
             if end.newton is not None:
@@ -92,10 +96,10 @@ class KinkDescent:
     def _near(self, point: Floats, width: float) -> tuple[_Kinks, Floats] | None:
         """With the multiplier of each."""
         cost, shared, limit = self._surface.model, self._shared(point), _NEAR * width
-        own = _tests(cost, tuple(self._own), shared, self._surface.summary.sample[:1]).ravel()
-        per_block = partial(_rows_near, cost, tuple(self._of_rows), shared, limit)
+        own = _tests(cost, self._own, shared, self._surface.summary.sample[:1]).ravel()
+        per_block = partial(_rows_near, cost, self._of_rows, shared, limit)
         rows = self._surface.over_rows(per_block, _first_distinct)
-        of_rows = _tests(cost, tuple(self._of_rows), shared, _chunk(rows)).T
+        of_rows = _tests(cost, self._of_rows, shared, _chunk(rows)).T
         values = np.concatenate([own, of_rows.ravel()])
         if not 0 < len(values := values[np.abs(values) <= limit]) <= MOST_KINKS:
             return None
@@ -106,7 +110,29 @@ class KinkDescent:
         kinked = map(KinkedRow, map(tuple, rows), map(partial(chosen, self._of_rows), of_rows))
         return _Kinks(chosen(self._own, own), tuple(kinked)), values / np.hypot(values, width)
 
-    def _proof(self, kinks: _Kinks) -> KinkProof:
+    def _enclosure(
+        self, point: Floats, kinks: _Kinks, signs: Floats, slopes: Floats
+    ) -> Enclosure | None:
+        """A parameter that presses on a bound, by its entry of `slopes`, is on one more kink."""
+        names, held = self._surface.model.params, slopes != 0
+        walls = {names[k]: (point[k], slopes[k]) for k in np.flatnonzero(held)}
+        cost, tests = with_walls(self._surface.model, walls)
+        proof = self._proof(cost, kinks._replace(own=(*tests, *kinks.own)))
+        signs = np.append(np.zeros(len(tests)), signs)
+        while found := proof.enclosure(point, signs, held):
+            if not (touching := self._touches_bounds(found) & ~held).any():
+                return found
+            # A kink that lies on a bound holds its parameter with no wall.
+            point = np.where(held, point, self._surface.within_bounds(found.centre))
+            held = held | touching
+        return None
+
+    def _touches_bounds(self, where: Enclosure) -> Mask:
+        low, high = self._surface.problem.objective.limits(self._surface.model.params)
+        touching: Mask = np.minimum(where.centre - low, high - where.centre) <= 2 * where.radius
+        return touching
+
+    def _proof(self, model: Cost, kinks: _Kinks) -> KinkProof:
         (own, rows), surface = kinks, self._surface
         values = [row.values for row in rows]
         counts = surface.over_rows(partial(_counts, values), add)
@@ -114,8 +140,7 @@ class KinkDescent:
         problem = replace(surface.problem, rows=MappedRows(surface.problem.rows, mark))
         summary = replace(surface.summary, sample=mark(surface.summary.sample))
         cost, tests = (
-            CostSurface(problem, f, summary)
-            for f in signed(surface.model, own, rows, counts.tolist())
+            CostSurface(problem, f, summary) for f in signed(model, own, rows, counts.tolist())
         )
         return KinkProof(cost, tests, len(surface.model.params))
 

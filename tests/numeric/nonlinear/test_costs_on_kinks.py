@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import statsmodels.api as sm
+import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize
@@ -14,7 +15,10 @@ from sklearn import datasets
 from sklearn.svm import SVC
 
 from gradproof.errors import NotCertifiedError
+from gradproof.formulas.cost import Cost, CostReading, total
+from gradproof.formulas.symbols import scalar
 from gradproof.numeric import certify, fit, load_fit
+from gradproof.numeric.nonlinear.absolute_values import KinkedRow, signed
 from gradproof.numeric.nonlinear.kink_certificate import KinkProof
 
 DEVIATIONS = "sum(abs(y - a - b*x))"
@@ -103,14 +107,14 @@ def test_kinks_that_are_not_the_minimum_are_not_proved(monkeypatch):
     data, proofs = scattered(15), []
     enclosure = KinkProof.enclosure
 
-    def recorded(self, point, signs):
-        proofs.append((self, point, signs))
-        return enclosure(self, point, signs)
+    def recorded(self, point, signs, held):
+        proofs.append((self, point, signs, held))
+        return enclosure(self, point, signs, held)
 
     monkeypatch.setattr(KinkProof, "enclosure", recorded)
     fit(data, cost=DEVIATIONS)
-    proof, point, signs = proofs[-1]
-    assert enclosure(proof, point, signs) is not None
+    proof, point, signs, held = proofs[-1]
+    assert enclosure(proof, point, signs, held) is not None
     # The same two rows, under a pull that they cannot balance.
     values = KinkProof._values
 
@@ -120,7 +124,7 @@ def test_kinks_that_are_not_the_minimum_are_not_proved(monkeypatch):
         return gradient, tests
 
     monkeypatch.setattr(KinkProof, "_values", pulled)
-    assert enclosure(proof, point, signs) is None
+    assert enclosure(proof, point, signs, held) is None
 
 
 def test_a_jump_is_not_taken_for_a_kink():
@@ -141,3 +145,46 @@ def test_dask_certify_other_methods_and_saving(tmp_path):
     assert not off.certified and off.error_bound["a"] == pytest.approx(0.01)
     rough = fit(data, cost=DEVIATIONS, method="sgd", learning_rate=1e-3, steps=50, start=[0, 0])
     assert rough.error_bound["b"] == pytest.approx(abs(rough.params["b"] - best.params["b"]))
+
+
+def test_a_minimum_on_kinks_and_on_a_bound():
+    data = scattered(11)
+    result = fit(data, cost=DEVIATIONS, where="b <= 1")
+    exact = sorted(Fraction(y) - Fraction(x) for x, y in zip(data.x, data.y, strict=True))[5]
+    assert result.certified and not result.local and result.params["b"] == 1
+    assert abs(Fraction(result.params["a"]) - exact) <= result.error_bound["a"]
+    with pytest.raises(NotCertifiedError, match="no minimum with b < 1"):
+        fit(data, cost=DEVIATIONS, where="b < 1")
+    with pytest.raises(NotCertifiedError, match="steps across"):
+        fit(data, cost=DEVIATIONS, method="plain")
+
+
+@pytest.mark.parametrize(
+    ("cost", "rows", "where"),
+    [
+        ("(y - b*x)^2 + 99*abs(b)", 300, ()),
+        ("sum((y - b*x)^2) + 1e6*abs(b)", 9, "b >= 0"),
+        (r"\sum_i \sum_j (y_i - y_j - b (x_i - x_j))^2 + 10^6 |b|", 9, ()),
+    ],
+)
+def test_a_penalty_is_one_kink_wherever_it_stands(cost, rows, where):
+    result = fit(scattered(rows), cost=cost, where=where)
+    assert result.certified and result.params == {"b": 0}
+
+
+def test_a_weighted_quantile_is_that_of_repeated_rows():
+    data = scattered(7).assign(k=[1, 2, 1, 3, 1, 1, 2])
+    cost, where = r"\sum_i k_i r_i (0.3 - 1\{r_i < 0\})", "r = y - a - b*x"
+    repeated = data.loc[data.index.repeat(data.k)]
+    expected = by_linear_programme(np.c_[np.ones(11), repeated.x], repeated.y, 0.3)
+    assert list(fit(data, cost=cost, where=where).params.values()) == pytest.approx(expected)
+
+
+def test_no_test_depends_on_the_sign_of_another():
+    """The proof takes the derivative of Σ σ·t by σ for the test t."""
+    x, y, a, s = map(scalar, "xyas")
+    inner, outer = sympy.Abs(y - a * x), sympy.Abs(total(0) - s)
+    cost = Cost(CostReading("", (), "", ()), outer, (inner,), ("a", "s"), ("x",), "y")
+    _, tests = signed(cost, outer.args, [KinkedRow((1.0, 2.0), inner.args)], [1])
+    signs = list(map(scalar, tests.params[2:]))
+    assert len(signs) == 2 and not sympy.hessian(tests.outer, signs).expand().free_symbols
