@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 from gradproof.errors import InputError
 from gradproof.formulas.cost import Cost, CostRequest
-from gradproof.formulas.facts import ClassLabel
 from gradproof.formulas.reading.conventions import is_input, is_target
 from gradproof.formulas.reading.scalar_costs import Classes, ScalarCost
 from gradproof.formulas.reading.table_costs import ONES, TableCost
@@ -29,10 +28,9 @@ def bind_cost(
     """y stands for the target. If that is `given_apart`, some columns may be `copies` of it."""
     read = TableCost(request, lookup.names)
     lookup.notes += read.notes
-    of_features, of_target = _unlisted_matrices(read)
-    y = of_target or next((name for name in read.vectors if name in ("y", "Y")), None)
-    is_label = any(isinstance(f, ClassLabel) and f.name.name == y for f in read.reading.facts)
-    lookup.classes = bool(of_target) or is_label
+    of_features, of_target = _unlisted_matrices(read, bool(target) or given_apart)
+    y = of_target or _target_name(read, target)
+    lookup.classes = bool(of_target) or y in dict(read.labels)
     listed = {
         c: lookup.numeric(c, _ROLE) for each in read.listed.values() for c in {*each} - {ONES}
     }
@@ -50,20 +48,22 @@ def bind_cost(
             columns[name] = lookup.default_target([*(features or ()), *listed.values()])
         elif name == "x0" and read.widths.keys() & {"x", "X"}:
             ones.append(name)
-        elif name not in ("x", "X") or lookup.table.named:
+        elif name not in ("x", "X"):
             raise lookup.unknown(name)
     if (given_apart and y is None) or (target and target not in columns.values()):
         raise InputError("The cost does not use the target. Call it y there, or give no target.")
     others = lookup.others([*columns.values(), *listed.values(), *copies])
     for name in set(read.vectors) - {*columns, *ones, y}:
-        if len(others) != 1:
+        # A plain x is the one feature, or the one column that is left.
+        if read.widths or len(left := others if features is None else features) != 1:
             raise lookup.unknown(name)
-        columns[name] = others[0]
+        columns[name], features, others = lookup.numeric(left[0].name, _ROLE), None, []
     is_text = of_target in columns and columns[of_target].kind is Kind.TEXT
     if of_target and not (is_text or of_target in read.one_hot):
+        one = f"{of_target} = [{columns[of_target].name}] or " if of_target in columns else ""
         raise InputError(
             f"{of_target} is a matrix here. Say with --where (where=) that it is one-hot, or list "
-            f"its columns, as in {of_target} = [height, weight]."
+            f"its columns, as in {one}{of_target} = [height, weight]."
         )
 
     if features is not None and of_features is None:
@@ -83,10 +83,18 @@ def bind_cost(
     return Choice(inputs, None if given_apart else used[last], last, cost=cost)
 
 
-def _unlisted_matrices(read: TableCost) -> tuple[str | None, str | None]:
+def _target_name(read: TableCost, target: Column | None) -> str | None:
+    """y, or else the target's own name, or such a name as y_true."""
+    spelt_out = [n for n in read.vectors if is_target(n) and n not in read.columns and "_" in n]
+    names = ("y", "Y", *([target.name] if target else []), *spelt_out * (len(spelt_out) == 1))
+    return next((name for name in names if name in read.vectors), None)
+
+
+def _unlisted_matrices(read: TableCost, has_target: bool) -> tuple[str | None, str | None]:
     """That of the features and that of the target."""
     names = [name for name in read.widths if name not in read.listed]
-    of_target = [n for n in names if is_target(n) and len(read.widths) > 1]
+    has_target |= len(read.widths) > 1
+    of_target = [n for n in names if is_target(n) and (has_target or n in read.columns)]
     of_target = of_target or [n for n in names if n in read.one_hot and not is_input(n)]
     of_features = [name for name in names if name not in of_target]
     for first, second, *_ in (each for each in (of_features, of_target) if len(each) > 1):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import sympy
 from sympy import Basic, Expr
+from sympy.core.relational import Relational
 
 from gradproof.errors import InputError
 from gradproof.formulas import printing
@@ -56,11 +57,7 @@ class ScalarCost:
     ) -> None:
         self._read, self._reading = read, read.reading
         self._vectors, self._matrices, self._target = vectors, matrices, target
-        self._labelled = [
-            fact.classes
-            for fact in read.reading.facts
-            if isinstance(fact, ClassLabel) and vectors.get(fact.name.name) == target
-        ]
+        self._labelled = [size for name, size in read.labels if vectors.get(name) == target]
         self._one_hot = [size for name, size in read.widths.items() if name not in matrices]
         # A parameter keeps the spelling in which it was typed.
         typed = re.findall(r"(?<![\w\\])[A-Za-z]+_\d+(?!\w)", str(read.request))
@@ -84,6 +81,8 @@ class ScalarCost:
         self._summands: list[Expr] = []
         self._params: dict[str, Basic] = {}
         self._compared: dict[str, set[float]] = {}
+        self._picked: set[int] = set()
+        self._class_indices, self._numbers = set[Basic](), set[Basic]()
         self._axes = self._named_axes()
         if self._read.is_of_one_row:
             outer = self._total(self._scalars(self._read.written, {}, ()))
@@ -96,7 +95,16 @@ class ScalarCost:
             )
         for name in self._params.keys() & set(self.columns):
             raise InputError(f"{name} is both a parameter and a column. Rename the parameter.")
+        for index in self._class_indices & self._numbers if not classes.are_text else ():
+            raise self._class_and_number(str(index))
+        if self._is_renumbered and self._picked != {*_upto(classes.labels)}:
+            raise InputError(
+                f"The cost compares the label with {len(self._picked)} classes, and "
+                f"{self._target!r} holds {', '.join(classes.labels)}. Correct the size."
+            )
         request, rows, facts = self._read.request, self._reading.rows, self._reading.facts
+        if str(rows) in self._read.named_sizes:
+            rows = sympy.S(self._read.sizes.get(str(rows), rows))
         formula, definite = printing.text(self._read.written), self._definite()
         inside = [_determinant([row[:k] for row in m[:k]]) > 0 for m in definite for k in _upto(m)]
         if inside:
@@ -120,6 +128,12 @@ class ScalarCost:
             tuple((column, tuple(sorted(each))) for column, each in self._compared.items()),
             tuple(tuple(tuple(map(str, row)) for row in matrix) for matrix in definite),
         )
+
+    @property
+    def _is_renumbered(self) -> bool:
+        """Whether the label that the cost counts from 1 is something else in the table."""
+        labels = self._classes.labels
+        return bool(self._labelled) and self._classes.values != list(_upto(labels))
 
     def _named_axes(self) -> dict[Expr, Sequence[str]]:
         """What each place along an axis is called, for the sizes that the table decides."""
@@ -171,7 +185,9 @@ class ScalarCost:
         for fact in self._reading.facts:
             if type(fact) in (Symmetric, PositiveDefinite):
                 continue
-            for name in (name for name, whole in self._params.items() if whole == fact.name):
+            for name, whole in self._params.items():
+                if fact.name not in (whole, self._read.first_entries.get(str(whole))):
+                    continue
                 if not (
                     isinstance(fact, Inequality) and fact.relation != "!=" and fact.bound.is_number
                 ):
@@ -205,12 +221,28 @@ class ScalarCost:
             return self._entry(node, at, rows)
         if node.is_Symbol:
             return self._symbol(node, at)
+        if isinstance(node, Relational | sympy.KroneckerDelta) and self._is_renumbered:
+            for label, index in permutations(node.args, 2):
+                is_label = label.is_Indexed and self._vectors.get(label.base.name) == self._target
+                if is_label and index in at and index not in rows:
+                    self._class_indices.add(index)
+                    return self._comparison(node, label, int(at[index]), rows)
         scalars = mapped(node, lambda arg: self._scalars(arg, at, rows))
         if isinstance(node, sympy.Eq | sympy.KroneckerDelta) and node.has(*at):
             for column, number in permutations(scalars.args, 2):
                 if number.is_number and str(column) in self._vectors.values():
                     self._compared.setdefault(str(column), set()).add(float(evaluated(number)))
         return scalars
+
+    def _comparison(self, node: Basic, label: sympy.Indexed, place: int, rows: _Rows) -> Basic:
+        """Of a label with a class's number. Both are put as the table has them, in one order."""
+        values, row = self._classes.values, label.indices[0]
+        if row not in rows:
+            raise _unsupported(label)
+        self._picked.add(place)
+        column = (scalar if row == rows[-1] else of_outer_row)(self._target)
+        value = values[(place - 1) % len(values)]
+        return rebuilt(node, [column if each == label else value for each in node.args])
 
     def _symbol(self, node: sympy.Symbol, at: _Places) -> Basic:
         if node == self._reading.rows:
@@ -229,6 +261,7 @@ class ScalarCost:
             return scalar(name)
         if not (place := self._length(at.get(node, node))).is_Integer:
             raise _unsupported(node)
+        self._numbers.add(node)
         return place
 
     def _total(self, summand: Expr) -> sympy.Symbol:
@@ -311,11 +344,19 @@ class ScalarCost:
         """A class stands for the number that the cost knows it by."""
         if self._vectors[name] != self._target or not self._classes.labels:
             return column
+        if self._is_renumbered:
+            raise self._class_and_number(name)
         values, codes = self._classes.values, self._codes(name)
-        if len(shifts := {code - value for value, code in zip(values, codes, strict=True)}) == 1:
-            return column + shifts.pop()
-        cases = [(code, sympy.Eq(column, v)) for v, code in zip(values, codes, strict=True)]
-        return sympy.Piecewise(*cases[:-1], (codes[-1], True))
+        if codes == values:
+            return column
+        return sympy.Piecewise((codes[0], sympy.Eq(column, values[0])), (codes[1], True))
+
+    def _class_and_number(self, name: str) -> InputError:
+        return InputError(
+            f"The cost has {name} both as a class, numbered from 1, and as a number, and "
+            f"{self._target!r} holds {', '.join(self._classes.labels)}. Recode it from 1, or "
+            "put the number in a column of its own."
+        )
 
     def _codes(self, name: str) -> list[Expr]:
         labels = self._classes.labels

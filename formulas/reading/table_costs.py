@@ -1,19 +1,22 @@
 """Read a cost against a table's columns, and find which of its names the table must supply."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from itertools import permutations
 
-from sympy import Expr
+from sympy import Basic, Eq, Expr, KroneckerDelta, Sum
 
 from gradproof.errors import InputError
 from gradproof.formulas.cost import CostRequest
-from gradproof.formulas.facts import OneHot
+from gradproof.formulas.facts import ClassLabel, Inequality, OneHot, OneOf, in_words
 from gradproof.formulas.reading.choices import Choices, only_reading
-from gradproof.formulas.reading.conventions import COUNTS, is_data
+from gradproof.formulas.reading.conventions import COUNTS, is_data, is_target
 from gradproof.formulas.reading.model_names import check_spelling
 from gradproof.formulas.reading.problem import CostReader
 from gradproof.formulas.reading.records import Reading
 from gradproof.formulas.reading.sources import Texts
+from gradproof.formulas.reading.unused_facts import require_all_used, unused_names
 from gradproof.formulas.written import nodes, summed, unfolded
 
 _CALLED = re.compile(
@@ -23,8 +26,10 @@ _DEFINITIONS = {"Phi": "(1 + erf(z/sqrt(2)))/2", "Gamma": "tgamma(z)"}
 _LIST = re.compile(r"\s*([A-Za-z]\w*)\s*=\s*(?:\((.*,.*)\)|\[(.*)\])\s*")
 _SIZE = re.compile(r"\s*([A-Za-z])\s*=\s*(\d+)\s*")
 _UNIT_COLUMN = re.compile(r"[xX][_{(^i,)}]*0[_{(^i)}]*\s*=\s*1\s*")
+_NESTED_SUBSCRIPT = re.compile(r"(.+)_([^_]+)_([in])")
 ONES = "1"
 """Stands for a column of ones."""
+Shape = tuple[Expr, ...]
 
 
 class TableCost:
@@ -35,10 +40,14 @@ class TableCost:
         lists = {text: _listed_columns(text, columns) for text in request.where}
         self.listed = dict(filter(None, lists.values()))
         """The columns that `where` gives a matrix, as in Y = (height, weight)."""
+        for name, listed in filter(None, lists.values()):
+            if listed != self.listed[name] or len({*listed}) < len(listed):
+                raise InputError(f"{name} or one of its columns is listed twice. Remove one.")
         where = [text for text in request.where if lists[text] is None]
         self.sizes = {size[1]: int(size[2]) for size in map(_SIZE.fullmatch, where) if size}
         """As in K = 3."""
         texts = Texts(request.text, where, columns)
+        self.named_sizes = {size for shape in texts.stated.shapes for size in shape.sizes}
         if texts.maximize:
             raise InputError("A fit minimises its cost. Write a minus sign in place of the max.")
 
@@ -63,15 +72,17 @@ class TableCost:
                     "with --where (where=), or name a column."
                 )
             problem.read_cost()
-            for fact in problem.stated.unused:
-                subject = re.split(r"[\W_]", fact.lstrip("\\"))[0]
-                is_held = re.search(r"fixed|constant|known|given|sim|[~∼]", fact)
-                if is_held and subject in guessed and problem.is_parameter(subject):
-                    raise InputError(
-                        f"{subject} would be fitted, with no regard to the fact that {fact}. Give "
-                        f"it a value, as in {subject} = 1, or a penalty in the cost."
-                    )
             reading = problem.reading([])
+            require_all_used(problem, guessed, reading.arrays)
+            reading = replace(
+                reading, notes=(*reading.notes, *unused_names(problem, self.named_sizes))
+            )
+            for nested in filter(None, map(_NESTED_SUBSCRIPT.fullmatch, guessed)):
+                stem, label, row = nested.groups()
+                raise names[nested[0]].error(
+                    f"This would be one parameter for all rows. For one to each value of {label}, "
+                    f"write sum_k 1{{{label}_{row} = k}} {stem}_k."
+                )
             widths = {str(n) for s in reading.arrays.values() for n in s if n != reading.rows}
             counts = [n for n in guessed if n in COUNTS and not problem.is_parameter(n)]
             counts = [n for n in counts if n not in widths]
@@ -117,12 +128,61 @@ class TableCost:
                 f"as in {name} w, or leave out its columns."
             )
         self.one_hot = {fact.name.name for fact in reading.facts if isinstance(fact, OneHot)}
+        self._check_data(data, shapes)
+        self.labels = self._labels()
+        """Each name that is compared with classes, with the number of those."""
+        self.first_entries = self._first_entries()
+        """The array to which each such parameter as θ₀ belongs."""
         is_used = self.listed or "x0" in self.vectors or not self.widths
         if not is_used and any(map(_UNIT_COLUMN.fullmatch, where)):
             raise InputError(
                 "The cost does not set x₀ apart from the features. In place of x_0 = 1, list the "
                 "columns, as in X = (1, age, dose), or add an intercept, as in X w + b."
             )
+
+    def _check_data(self, data: Mapping[str, Shape], shapes: Mapping[str, Shape]) -> None:
+        """What is data by its name, or is stated of the data, must agree with what the rows are."""
+        rows = self.reading.rows
+        for name in sorted(shapes.keys() - data.keys()) if data else ():
+            if name in self.columns or is_target(name):
+                raise InputError(
+                    f"{name} would be fitted, since it has no entry for each row here. State the "
+                    "shapes with --where (where=), as in X in R^(n x d), or rename the parameter."
+                )
+        for fact in (fact for fact in self.reading.facts if fact.name.name in data):
+            name = fact.name.name
+            if isinstance(fact, OneHot) and shapes[name][fact.axis] == rows:
+                raise InputError(
+                    f"{name} is one-hot along the index that runs over the table's rows. Give the "
+                    "classes an index of their own, as in sum_i sum_k Y_ik log(P_ik)."
+                )
+            is_checked = isinstance(fact, OneOf | ClassLabel) and name in self.vectors
+            if not (is_checked or isinstance(fact, OneHot)):
+                self.notes.append(f"It was not checked that {in_words(fact)}.")
+
+    def _labels(self) -> list[tuple[str, Expr]]:
+        found = [(f.name.name, f.classes) for f in self.reading.facts if isinstance(f, ClassLabel)]
+        for total in (node for node in nodes(self.written) if isinstance(node, Sum)):
+            ends = {k: last for k, _, last in total.limits if last.is_Symbol}
+            for each in (node for node in nodes(total) if isinstance(node, Eq | KroneckerDelta)):
+                for label, k in permutations(each.args, 2):
+                    if label.is_Indexed and ends.get(k, self.reading.rows) != self.reading.rows:
+                        found.append((label.base.name, ends[k]))
+        return found
+
+    def _first_entries(self) -> dict[str, Basic]:
+        """In a sum from j = 0, θ₀ is an entry of θ. Written apart, it need not be meant as one."""
+        names = {each.name for each in self.written.free_symbols if not each.is_Indexed}
+        limited = {f.name for f in self.reading.facts if isinstance(f, Inequality)}
+        found = {
+            first: whole
+            for whole in limited & self.reading.arrays.keys()
+            for first in names & {whole.name + end for end in ("0", "0_k", "k_0")}
+        }
+        if "x0" in self.vectors:
+            return found
+        self.notes += [f"The limits on {found[n]} were not put on {n}." for n in sorted(found)]
+        return {}
 
     def _sum_over_rows(self) -> None:
         rows = self.reading.rows
@@ -140,4 +200,12 @@ def _listed_columns(text: str, columns: Collection[str]) -> tuple[str, tuple[str
     if (found := _LIST.fullmatch(text)) is None:
         return None
     names = tuple(name.strip(" `") for name in (found[2] or found[3]).split(","))
-    return (found[1], names) if {ONES} != {*names} <= {ONES, *columns} else None
+    if {ONES} != {*names} <= {ONES, *columns}:
+        return found[1], names
+    if found[1] == "X" and not set(re.findall(r"\w+", found[2] or found[3])).isdisjoint(columns):
+        other = next(name for name in names if name not in (ONES, *columns))
+        raise InputError(
+            f"X may list only columns and 1, and {other!r} is neither. Add it to the table, or "
+            "write its term out, as in X w + c*age^2."
+        )
+    return None

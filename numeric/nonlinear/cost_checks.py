@@ -4,8 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from gradproof.derive.steps.affine import slope
 from gradproof.errors import InputError
 from gradproof.formulas.cost import Cost
+from gradproof.formulas.symbols import scalar
 from gradproof.numeric.nonlinear.certificate import Proof
 from gradproof.numeric.nonlinear.cost_surface import CostSurface
 from gradproof.numeric.nonlinear.derived import columns_of
@@ -36,8 +38,9 @@ def require_as_stated(surface: CostSurface) -> None:
     if cost.rows not in (None, rows):
         raise InputError(
             f"The cost sums over {cost.rows:,} rows, and the table has {rows:,}. Write n for "
-            "their number."
+            "their number, and give it no value."
         )
+    _require_no_free_strength(surface)
     for column, labels in cost.labels:
         if len(others := np.setdiff1d(_values_held(surface, column, labels), labels)):
             raise InputError(
@@ -52,6 +55,22 @@ def require_as_stated(surface: CostSurface) -> None:
                 f"The cost numbers its classes {classes[0]:g} to {classes[-1]:g}, but column "
                 f"{column!r} holds {others[0]:g} and no {empty[-1]:g}. Recode it, or shift the "
                 "comparison, as in 1{y_i = k - 1}."
+            )
+
+
+def _require_no_free_strength(surface: CostSurface) -> None:
+    """A parameter that only multiplies a term with no data in it would run to its bound."""
+    cost = surface.model
+    in_rows = set().union(*(summand.free_symbols for summand in cost.summands))
+    limits = surface.problem.objective.limits(cost.params)
+    for name, low, high in zip(cost.params, *limits, strict=True):
+        strength = scalar(name)
+        if low == high or strength in in_rows or (term := slope(cost.outer, strength)) is None:
+            continue
+        if term.has(*cost.varying) and not term.has(*cost.totals):
+            raise InputError(
+                f"{name} multiplies a term that holds no data, as a penalty's strength does, so it "
+                f"cannot be fitted. Give its value with --where (where=), as in {name} = 0.1."
             )
 
 

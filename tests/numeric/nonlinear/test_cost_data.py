@@ -121,3 +121,54 @@ def test_a_nearly_flat_valley_is_certified():
     result = fit(wine, "target", cost=cost, where=SOFTMAX)
     assert result.certified
     assert sum(result.params[f"W[proline][{k}]"] for k in range(3)) == pytest.approx(0, abs=1e-15)
+
+
+FEW = IRIS[::10].assign(y=KINDS[::10])[["sl", "pw", "y"]]
+SQUARES, BY_LABEL = r"\|X w + b - y\|^2", r"\|W\|_F^2 - \sum_i \log P_{i,y_i}"
+
+
+@pytest.mark.parametrize(
+    ("cost", "where", "reason"),
+    [
+        (BY_LABEL + r" + \sum_i (y_i - a)^2", [SOFTMAX], "and as a number"),
+        (BY_LABEL + r" (1 + 1\{y_i = 0\})", [SOFTMAX], "and as a number"),
+        (r"\sum_i \sum_k 1\{y_i = k\} (k - a)^2", [], "and as a number"),
+        (r"-\sum_i \sum_{k=1}^K 1\{y_i = k\} \log P_{ik}", [SOFTMAX, "K = 2"], "with 2 classes"),
+        (r"\sum_i (x_i - \mu_{y_i})^2", [], "one parameter for all rows"),
+        (r"\|X X^T a - y\|^2 + \|a\|^2", [], "y would be fitted"),
+        (SQUARES + r" + \lambda \|w\|^2", ["lambda >= 0"], "cannot be fitted"),
+        (SQUARES, ["|b| <= 0.1"], "above or below a number"),
+        (SQUARES, ["b > w_1"], "above or below a number"),
+        (SQUARES, ["w_1 = 0"], "would not be used"),
+        (SQUARES, ["y is one-hot"], "runs over the table's rows"),
+        (SQUARES, ["X = (sl, sl^2)"], "only columns"),
+        (SQUARES, ["X = (sl, sl)"], "listed twice"),
+        (SQUARES, ["X in R^(n x d)", "n = 5"], "over 5 rows"),
+    ],
+)
+def test_another_question_is_not_answered(cost, where, reason):
+    with pytest.raises(InputError, match=reason):
+        fit(FEW, cost=cost, where=where)
+
+
+def test_what_has_no_effect_is_noted():
+    notes = fit(FEW, cost=SQUARES, where=["y > 0", "B = 2"]).notes
+    assert {"It was not checked that y > 0.", "The cost does not use B."} == set(notes)
+
+
+def test_a_limit_on_a_vector_holds_for_entry_zero():
+    cost = r"\sum_i (\sum_{j=0}^d \theta_j x_{ij} - y_i)^2"
+    assert set(fit(FEW, cost=cost, where="theta >= 5").params.values()) == {5}
+
+
+def test_the_classes_may_be_stated():
+    result = fit(FEW, cost=BY_LABEL, where=[SOFTMAX, "y_i in {1, ..., K}"])
+    assert result.params == fit(FEW, cost=BY_LABEL, where=SOFTMAX).params
+
+
+def test_one_feature_is_x_and_a_text_target_may_keep_its_name():
+    table = IRIS[:100:10].assign(kind=NAMES[KINDS[:100:10]])
+    slope = np.polyfit(table.sl, KINDS[:100:10], 1)[0]
+    for name in ("kind", "y_true"):
+        result = fit(table, "kind", cost=f"sum(({name} - a - b*x)^2)", features="sl")
+        assert result.params["b"] == pytest.approx(slope)
