@@ -1,5 +1,6 @@
 """Match the data in a cost with a table's columns."""
 
+import re
 from collections.abc import Sequence
 
 from gradproof.errors import InputError
@@ -107,16 +108,18 @@ def _unlisted_matrices(read: TableCost, has_target: bool) -> tuple[str | None, s
 
 def with_its_classes(
     choice: Choice, rows: TableRows, order: Sequence[str]
-) -> tuple[Cost, TableRows]:
-    """The cost for the classes that the target holds, and rows in which any text is numbered."""
+) -> tuple[Cost, TableRows, tuple[str, ...]]:
+    """The cost for the classes that the target holds, rows with any text numbered, and notes."""
     cost, target = choice.cost, choice.target
     assert cost is not None
     is_text = target.kind is Kind.TEXT if target else rows.reduce(_has_text, max)
     if not (is_text or cost.counts_classes):
-        return cost.over(Classes()), rows
-    coded, labels, _ = with_classes(rows, cost.columns[-1], False, order)
+        return cost.over(Classes()), rows, ()
+    coded, labels, note = with_classes(rows, cost.columns[-1], False, order)
     is_text = is_text or labels == ("False", "True")
-    return cost.over(Classes(labels, is_text)), coded if is_text else rows
+    # The cost shows how it numbers the classes, so only the merging of spellings needs a note.
+    notes = tuple(re.findall(r"Read .* as one level\.", note))
+    return cost.over(Classes(labels, is_text)), coded if is_text else rows, notes
 
 
 def _has_text(chunk: Chunk) -> bool:

@@ -239,7 +239,8 @@ def _load(
     if choice.cost is not None:
         from gradproof.tables.cost_binding import with_its_classes
 
-        dataset.cost, dataset.rows = with_its_classes(choice, rows, dataset.categories)
+        dataset.cost, dataset.rows, merged = with_its_classes(choice, rows, dataset.categories)
+        dataset._notes += merged
     return dataset
 
 

@@ -237,7 +237,7 @@ def blocks(fit: FitRecord, full: bool = False) -> list[Block]:
         found.append(
             "The proof is local: the cost was not shown to be convex, so it may be lower elsewhere."
             if fit.local
-            else "The cost is proved to be convex, so this is its only minimum."
+            else "The cost is proved to be convex, so it is lower nowhere else."
         )
     elif fit.local and fit.certified:
         found.append(

@@ -31,11 +31,14 @@ def proof_section(fit: Fit, context: FitContext | None = None, *, brief: bool = 
             "descent reached, with every rounding counted."
         )
     else:
-        kind = "strict local minimum" if fit.local else "minimum"
+        held = "exactly one strict local minimum" if fit.local else "exactly one minimum"
+        if fit.cost_function:
+            # On a kink, the minimum is not shown to be strict.
+            held = "a local minimum" if fit.local else "every minimum"
         title = "The proof of a local minimum" if fit.local else "The proof of the minimum"
         how = (
             "With no closed form to compare with, an interval test looks for a small box around "
-            f"these values that holds exactly one {kind}."
+            f"these values that holds {held}."
             f"{' The cost is convex, so none elsewhere is lower.' * (not fit.local)} Each error "
             "bound is the furthest that this minimum can be from the value shown."
         )

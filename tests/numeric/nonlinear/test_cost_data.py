@@ -54,6 +54,8 @@ def test_text_takes_the_numbers_that_are_stated():
     result = fit(table[50:], cost=cost, where="y_i in {-1, 1}")
     assert result.params["b"] == pytest.approx(fit(table[50:], "y", loss="logistic").intercept)
     assert "(versicolor, virginica) as (-1, 1)" in str(result)
+    table.loc[149, "y"] = "Virginica"
+    assert "as one level" in str(fit(table[50:], cost=cost, where="y_i in {-1, 1}"))
     with pytest.raises(InputError, match="takes y for a number"):
         fit(table, cost=cost)
 
