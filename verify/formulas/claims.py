@@ -124,7 +124,7 @@ def _judge_step(
     for reading in readings:
         reading = reading if maximize is None else replace(reading, maximize=maximize)
         verdict, parts = _judge_alone(reading, is_solving=is_solving)
-        check_no_guess(claim, reading, verdict, _judge_as_written)
+        check_no_guess(claim, reading, verdict, lambda r: _judge_alone(r, is_solving=is_solving)[0])
         if takes_hessian and not verdict.ok and may_be_maximised(with_direction(reading)):
             raise InputError("H may be the Hessian or its negative. Define it with where.")
         verdict = as_consequence(verdict, reading, parts, zero_by)

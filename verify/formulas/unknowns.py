@@ -43,8 +43,12 @@ def unknowns_of(reading: Reading, part: Part, setting: Setting) -> list[sympy.Ex
 
 
 def held_fixed(reading: Reading) -> set[sympy.Basic]:
-    """As μ is after "μ is known": the optimum is over the other parameters."""
-    return {name for name in free_symbols(reading.cost.expr) if str(name) in reading.fixed}
+    """As μ is after "μ is known": the optimum is over the other parameters.
+
+    A constraint binds even if its multiplier is called a constant.
+    """
+    cost = reading.cost.expr
+    return {n for n in free_symbols(cost) if str(n) in reading.fixed and degree(cost, {n}) > 1}
 
 
 def multipliers_of(reading: Reading, unknowns: set[sympy.Basic]) -> set[sympy.Basic]:
