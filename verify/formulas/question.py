@@ -8,6 +8,7 @@ from gradproof.errors import InputError
 from gradproof.formulas.indices import base_of, free_symbols, indices_of
 from gradproof.formulas.prover import proved_equal
 from gradproof.formulas.reading import Part, Reading
+from gradproof.formulas.reading.conventions import is_data
 from gradproof.formulas.reading.texts import Source, name_nodes
 from gradproof.formulas.written import nodes
 
@@ -24,7 +25,7 @@ def check_answered(
     parts = [
         part
         for part in parts
-        if not _is_restatement(reading, part) and (_is_worked_out(part) or not for_marks)
+        if not _is_restatement(reading, part) and (_is_worked_out(reading, part) or not for_marks)
     ]
     if not parts:
         raise InputError(
@@ -56,10 +57,17 @@ def check_answered(
             )
 
 
-def _is_worked_out(part: Part) -> bool:
+def _is_worked_out(reading: Reading, part: Part) -> bool:
     if part.left is None:
         return not part.right.has_derivative
-    return part.wrt is not None or part.left.has_derivative != part.right.has_derivative
+    if part.wrt is not None:
+        return True
+    # The slope of x² is about the data alone, unless that is the cost.
+    names = free_symbols(sympy.Tuple(part.left.expr, part.right.expr))
+    params = {name for name in map(base_of, reading.params) if not is_data(str(name))}
+    is_related = names & params or not params
+    is_related = is_related or part.left.names_cost or part.right.names_cost
+    return bool(is_related) and part.left.has_derivative != part.right.has_derivative
 
 
 def _subject(reading: Reading, part: Part, *, most: int) -> sympy.Expr | None:
