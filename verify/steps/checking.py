@@ -344,9 +344,10 @@ class _Checker:
         ):
             found = found.undecided("An expectation over random data is not checked.")
         # The step before may be right at another rate, and this one equal to it.
-        is_scaled = (
-            found.verdict.mistake is Mistake.FACTOR and (equation.root, previous) in self.proved
+        is_scaled = found.verdict.mistake is Mistake.FACTOR and all(
+            map(is_update, found.reading.parts)
         )
+        is_scaled &= (equation.root, previous) in self.proved
         if is_scaled and (link := self.between(found.context, row, previous, right)):
             found = replace(found, verdict=link, is_rescaled=True)
         is_divided = previous and not has_derivative(previous) and _is_zero(equation.sides[-1])

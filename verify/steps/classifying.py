@@ -55,6 +55,7 @@ def outline_of(
         elif definition := outline.defined_by.get(equation.root):
             definition.bodies += equation.sides if definition.left or definition.is_cost else ()
     unstated.find_named_sides(outline)
+    unstated.find_named_arguments(outline)
     if cost is None:
         unstated.name_costs(outline)
         unstated.find_unstated_costs(outline)
@@ -247,6 +248,7 @@ class _Classifier:
         sides = list(equation.sides)
         used = outline.names_in(*sides)
         is_cost = is_cost_name(name) and any(map(self._is_nonlinear, sides))
+        is_cost &= not outline.is_slope(sides[0])  # E = ∂J/∂z is an error signal.
         # Sⱼ is as often a unit's input or a softmax, and is a cost only if it has a label in it.
         is_cost &= not (name[0] in "SQ" and head.node.letters and used.isdisjoint("yYt"))
         is_cost |= self._is_objective(head, left, sides[0]) or self._is_called_cost(equation, head)

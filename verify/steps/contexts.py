@@ -42,11 +42,18 @@ class Contexts:
     def __init__(self, outline: Outline) -> None:
         self.outline = outline
         self.options = Options(outline)
+        self._found: dict[tuple[Row, str, str], list[DefinitionsInForce]] = {}
         tables = (each for each in outline.equations if _TABLE.match("".join(each.sides[:1])))
         self._matrices = {head.name for e in tables if (head := head_in(e.left))} & {"w", "theta"}
         """The weights that are displayed as a matrix, though their letter is small."""
 
     def of(self, claim: Claim) -> list[DefinitionsInForce]:
+        key = claim.row, claim.left, claim.right
+        if key not in self._found:
+            self._found[key] = self._of(claim)
+        return self._found[key]
+
+    def _of(self, claim: Claim) -> list[DefinitionsInForce]:
         outline, row = self.outline, claim.row
         derivative = outline.derivative(claim.left)
         subject = derivative.subject if derivative else ""

@@ -30,7 +30,9 @@ from gradproof.verify.steps.typesetting import respelt
 MINIMUM = re.compile(
     r"""^\s* (?: \\underset\{.{1,60}?\}\s*\{\s* (?=\\(?:text|math|op|arg|min|max)) | \\mathop\{ )?
         (?: \\(?:text|mathrm|operatorname\*?|mathop)\s*\{\s* )? (?: \\?arg (?:\s|\\[,! ])* )?
-        \\?(?P<goal>min|max)(?:imi[sz]e)? (?![a-z]|\s*(?:\\left|\\)?[({]\s*0) [\s}]* (?:\\limits)?
+        \\?(?P<goal>min|max)(?:imi[sz]e)?
+        (?![a-z]|\}?\s*(?:\\left|\\)?[({]\s*(?:0|.*,\s*(?:\\\w+\{)?0\W))
+        [\s}]* (?:\\limits)?
         (?: _ (?: \{ (?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})* \} | \\[A-Za-z]+ | \w ) )?
         (?:\s|\\[,;: ])*""",
     re.VERBOSE,

@@ -1,9 +1,18 @@
 """The definitions that a document makes in passing, with no equation of their own."""
 
+import re
+from itertools import pairwise
+
 from gradproof.formulas.reading.conventions import is_data
 from gradproof.verify.steps import names
+from gradproof.verify.steps.margins import INSIDE
 from gradproof.verify.steps.names import MODELS, head_in, is_cost_name
 from gradproof.verify.steps.outline import Outline, WrittenDefinition
+
+_CALL = re.compile(
+    rf"\s*(?P<function>\\sigma|\\tanh|σ|[fg]|(?:\\\w+\{{)?(?:[sS]igmoid|[sS]oftmax|ReLU)\}}?)\s*"
+    rf"(?:\\left)?\((?P<argument>{INSIDE}?)(?:\\right)?\)\s*"
+)
 
 
 def find_named_sides(outline: Outline) -> None:
@@ -26,6 +35,22 @@ def find_named_sides(outline: Outline) -> None:
                     WrittenDefinition(head.name, side, equation.row, source.is_cost, bodies)
                 )
                 outline.parameters.discard(head.name)
+
+
+def find_named_arguments(outline: Outline) -> None:
+    """In a = σ(z) = σ(Wx + b), z is defined too, if it is nowhere else."""
+    known = {each.name for each in outline.definitions} | outline.given
+    for source in list(outline.definitions):
+        for first, second in pairwise(map(_CALL.fullmatch, source.bodies)):
+            if not (first and second and first["function"] == second["function"]):
+                continue
+            head = head_in(first["argument"])
+            if head and head.name not in known | outline.names_in(second["argument"]):
+                is_score = not (head.is_function or is_data(head.name))
+                score = WrittenDefinition(head.name, first["argument"], source.row)
+                score.bodies = [second["argument"]]
+                outline.definitions += [score] * is_score
+                known.add(head.name)
 
 
 def name_costs(outline: Outline) -> None:

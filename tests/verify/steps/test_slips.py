@@ -140,3 +140,15 @@ def test_markdown_of_other_tools_is_read(text):
 def test_a_cost_is_known_by_the_words_before_it(lines, right, wrong):
     found = (outcomes("Our loss is", *(e.replace("?", s) for e in lines)) for s in (right, wrong))
     assert [each[-1] for each in found] == ["proved", "refuted"]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [r"a = \sigma(u) = \sigma(w x)", r"J = (a - y)^2", rf"{SLOPE} = 2 (a - y) \sigma'(u) x"],
+        [r"a = \max(x, 0)", r"J = (w a - y)^2", rf"{SLOPE} = 2 (w a - y) a"],
+        [r"J_{least-squares}(w) = \sum_i (w x_i - y_i)^2", f"{SLOPE} = {RIGHT}"],
+    ],
+)
+def test_a_definition_is_found_however_it_is_put(lines):
+    assert outcomes("We fit one unit.", *lines)[-1] == "proved"
