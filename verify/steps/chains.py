@@ -10,7 +10,7 @@ import sympy
 from gradproof.errors import InputError
 from gradproof.formulas.prover import proved_equal
 from gradproof.formulas.reading import Part, Reading
-from gradproof.formulas.reading.conventions import RATES
+from gradproof.formulas.reading.conventions import RATES, is_target
 from gradproof.verify.formulas.question import check_answered
 from gradproof.verify.formulas.updates import is_update
 from gradproof.verify.steps.any_cost import judge_step
@@ -297,7 +297,7 @@ class ChainChecker:
             return wrong
         if found.verdict.status is not Status.REFUTED:
             self.errors.pop(key, None)
-            is_worked = self.is_worked(found)
+            is_worked = self.is_worked(found, left)
             if found.verdict.ok:
                 self.proved.add((equation.root, right))
                 self.judge.allowances.confirm(claim, found, is_worked=is_worked)
@@ -318,13 +318,16 @@ class ChainChecker:
         has_rate = any(names(*each.sides) & RATES - self.outline.variables for each in steps)
         return has_rate and names(claim.right).isdisjoint(RATES)
 
-    def is_worked(self, found: Judgement) -> bool:
+    def is_worked(self, found: Judgement, left: str) -> bool:
         """By the standard for a single answer. An aside does not answer a question that was set."""
         try:
             check_answered(found.reading, found.reading.parts, None, for_marks=True)
         except InputError:
             return False
-        return not (found.context.is_aside and self.outline.given_cost is not None)
+        cost, names = self.outline.given_cost, self.outline.names_in
+        labels = set(filter(is_target, names(cost or "")))
+        is_apart = self.outline.stands_alone(left) and not labels <= names(left)
+        return cost is None or not (found.context.is_aside or is_apart)
 
     def condition(self, equation: WrittenEquation, claim: Claim) -> Outcome | None:
         """For ∂E/∂a = 0. In bare working, that is a result unless something is made of it."""

@@ -157,6 +157,7 @@ def test_an_equation_in_a_drawing_rules_out_a_proof():
 def test_a_submission_that_works_nothing_out_earns_no_mark(tmp_path):
     cost = "J = sum((b x_i - y_i)^2)"
     trivial = ["", "1 = 1", "dJ/db = dJ/db", "We set it to zero\n$dJ/db = 0$", "d/dx x^2 = 2x"]
+    trivial += ["d/db b^2 = 2b"]
     trivial += [cost, "b := b - alpha*dJ/db", "dJ/db = d/db sum((b x_i - y_i)^2)"]
     worked = [NOTES, f"$dJ/db = d/db sum((b x_i - y_i)^2) = {SLOPE}$"]
     worked += ["b = sum(x_i y_i)/sum(x_i^2)", f"$b := b - \\alpha {SLOPE}$"]
