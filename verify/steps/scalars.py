@@ -13,6 +13,7 @@ from zlib import crc32
 
 from flint import arb
 
+from gradproof.formulas.reading import limits
 from gradproof.formulas.reading.conventions import COUNTS
 from gradproof.formulas.reading.tree import Node
 from gradproof.verify.steps.names import FUNCTIONS, name_of
@@ -125,6 +126,8 @@ class Point:
                 return self.value(parts[0]) / self.value(parts[1])
             case "power":
                 base, exponent = map(self.value, parts)
+                if not abs(exponent) < limits.EXPONENT:
+                    raise NoValue
                 return base ** (exponent.unique_fmpz() if exponent.is_integer() else exponent)
             case "transpose" if node.text != "'":
                 return self.value(parts[0])
@@ -206,6 +209,7 @@ class Point:
         return _CALLS["sigmoid"](score + self._drawn(key)) + self._moves.get(key, 0)
 
     def _derivative(self, node: Node) -> arb:
+        self.work.check()
         body, *variables = node.args
         if self.slopes is not None and (key := slope_key(node)):
             if key in self.slopes and key not in self._open:
