@@ -11,12 +11,14 @@ from dataclasses import replace
 import sympy
 
 from gradproof.errors import InputError
+from gradproof.formulas.indices import free_symbols
 from gradproof.verify.formulas.updates import is_update
 from gradproof.verify.formulas.wording import shown
 from gradproof.verify.steps import conventions
 from gradproof.verify.steps.doubts import doubt, has_softmax
 from gradproof.verify.steps.examining import Examiner, Judgement
 from gradproof.verify.steps.in_force import Claim, DefinitionsInForce
+from gradproof.verify.steps.layers import in_latex
 from gradproof.verify.steps.names import MODELS, has_derivative
 from gradproof.verify.steps.refutation import Refutation
 from gradproof.verify.verdict import Mistake, Status, Verdict
@@ -34,6 +36,8 @@ _FACTS = {
 _BINARY = re.compile(r"[Bb]inary|Bernoulli")
 _NAMED_MEAN = re.compile(r"mean.squared|\bMSE|cross.?entropy|log.?loss|\bBCE", re.IGNORECASE)
 _INTERCEPT = re.compile(r"((?:\\theta|\\beta|w)_(?:0|\{0\}))\s*\+(?=.*(?:dots|\.\.\.|sum))")
+_LAYER_WEIGHTS = re.compile(r"W(?:\d|_[lL](?:[-+]\d)?)")
+_SHOWS_MATRICES = re.compile(r"W[^=\s]{0,12}\^\W*(?:T|top)|odot|⊙|[sS]oftmax")
 NO_COST = "No cost is stated. Write one, as in J = ..., or give it with --cost."
 VAGUE = (None, Mistake.OTHER, Mistake.SHAPE)
 
@@ -59,6 +63,11 @@ class Allowances:
         if name := self._possible_target(context):
             return found.undecided(
                 f"Either of y and {name} may be the prediction. Call the prediction ŷ."
+            )
+        if found.verdict.ok and (name := self._needs_number(claim, found)):
+            return found.undecided(
+                f"This is shown only if {name} is one number, but the notes have matrices. "
+                "Check the transposes, or state the shapes."
             )
         found = self._with_facts(claim, self._with_layout(claim, found))
         verdict, context = found.verdict, found.context
@@ -118,6 +127,20 @@ class Allowances:
             return None
         guessed = {each.name for each in context.sources if not each.is_cost} - defined
         return min((name for name in guessed - set(MODELS) if len(name) == 1), default=None)
+
+    def _needs_number(self, claim: Claim, found: Judgement) -> str | None:
+        """A layer's W that was read as a number, where a lost transpose cannot show."""
+        reading = found.reading
+        numbers = set(map(str, free_symbols(reading.cost.expr))) - set(map(str, reading.arrays))
+        layers = sorted(filter(_LAYER_WEIGHTS.fullmatch, numbers))
+        if not layers or not _SHOWS_MATRICES.search(self.document.text):
+            return None
+        facts = (f"{in_latex(name)} is a matrix" for name in layers)
+        with suppress(InputError):
+            context = replace(found.context, where=(*found.context.where, *facts))
+            if self.examiner.within(context, replace(claim, is_brief=True)).verdict.ok:
+                return None
+        return layers[0]
 
     def _is_vacuous(self, claim: Claim, context: DefinitionsInForce) -> bool:
         """With a parameter's solution taken for its definition, every multiple of a slope is 0."""

@@ -266,7 +266,9 @@ class _Classifier:
         if is_assigned and not is_cost and (not head.is_function or "_hat_" in name):
             return "claim"
         if is_data(name) and name not in ("y", "Y", "X"):
-            return "number"
+            # The x of ‖Ax − b‖² is the parameter, and may be solved for.
+            is_solution = name == "x" and {"A", "b"} <= used & outline.parameters
+            return "claim" if is_solution and not head.node.letters else "number"
         # In y = f(x) = wx + b and Cost = J(w) = …, the middle side is defined as well.
         alias = head_in(sides[0]) if len(sides) > 1 else None
         if alias and (is_cost_name(alias.name) if is_cost else {name, alias.name} <= set(MODELS)):

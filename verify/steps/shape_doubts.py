@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator
 
+import sympy
+
 from gradproof.formulas.indices import indices_of
 from gradproof.formulas.reading import Reading
 from gradproof.verify.steps.names import (
@@ -51,6 +53,10 @@ def doubts_of_shapes(line: Refutation) -> Iterator[str]:
     if uses_matrix and not (has_matrix or ((is_known or is_slip) and "solution" not in line.kinds)):
         yield "the layout of X is not stated, nor whether it has a column of ones"
     clash = _INDEX_CLASH.match(line.verdict.explanation)
+    entries = [each for each in line.reading.cost.expr.atoms(sympy.Indexed) if each.rank > 1]
+    is_repeated = any(sum(e.has(i) for e in entries) > 1 for i in line.reading.cost.free)
+    if is_repeated and line.context.is_aside and mistake not in SLIPS:
+        yield "its repeated indices may be summed over"
     is_misindexed = clash and not (clash[1] == "i" and re.search(r"_\W*i\b", claim.left))
     is_misindexed = is_misindexed and "partial" not in claim.right
     is_turned = line.reading.transposed and line.has_layout and is_by_matrix(line.reading)

@@ -62,3 +62,28 @@ def test_a_product_in_the_wrong_order_is_not_proved_for_numbers(product, outcome
     rows, whole = r"\sum_i (w^T x_i - y_i)^2", f"({product} - y)^T ({product} - y)"
     text = f"In matrices,\n$$J(w) = {rows} = {whole}$$\n$$\\nabla_w J = 2 X^T (X w - y)$$"
     assert verify_steps(text).lines[0].outcome == outcome
+
+
+@pytest.mark.parametrize(("mark", "is_proved"), [("^T", True), ("", False)])
+def test_a_layer_is_no_number_in_notes_that_transpose_it(mark, is_proved):
+    line = last(
+        r"""There are two layers, and the error goes back through $W_2^T$.
+$$h = \sigma(W_1 x)$$
+$$\hat{y} = W_2 h$$
+$$L = \frac{1}{2} (\hat{y} - y)^2$$
+$$\frac{\partial L}{\partial W_1} = (W_2^T (\hat{y} - y) \odot h \odot (1 - h)) xMARK$$""".replace(
+            "MARK", mark
+        )
+    )
+    assert line.verdict.ok is is_proved
+
+
+@pytest.mark.parametrize(("sign", "outcome"), [("", "proved"), ("-", "refuted")])
+def test_the_x_of_a_linear_system_may_be_solved_for(sign, outcome):
+    cost = r"We minimise $$f(x) = \|A x - b\|^2$$"
+    assert last(f"{cost}\nThe solution is\n$$x = {sign}(A^T A)^{{-1}} A^T b$$").outcome == outcome
+
+
+def test_repeated_indices_may_be_summed():
+    slope = r"\frac{\partial (C_{ij} M_{jk} D_{ki})}{\partial M_{pq}} = (D C)_{qp}"
+    assert last(f"We work with components.\n$${slope}$$").outcome != "refuted"
