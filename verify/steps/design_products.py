@@ -18,12 +18,13 @@ _REASON = (
 
 def misfit_in(tree: Node) -> Verdict | None:
     """As in (XXᵀ)⁻¹Xᵀy. This needs no cost, and no word of how X holds the examples."""
+    inverted = [node for each in tree.walk() if _is_inverse(each) for node in each.args[0].walk()]
     for product in (node for node in tree.walk() if node.kind == "product"):
         for first, second in pairwise(_factors(product)):
             names = {n.text for each in (first, second) for n in each.walk() if n.text in _DESIGN}
             left, right = _sizes(first), _sizes(second)
             # Without an inverse, XX may be meant entry by entry.
-            has_inverse = any(each.kind in ("power", "call") for each in (first, second))
+            has_inverse = _is_inverse(first) or _is_inverse(second) or product in inverted
             if left and right and left[1] != right[0] and len(names) == 1 and has_inverse:
                 reason = _REASON.format(min(names).replace("Phi", "Φ"))
                 return Verdict(Status.REFUTED, reason, mistake=Mistake.SHAPE)
@@ -37,6 +38,11 @@ def _factors(node: Node) -> Iterator[Node]:
         yield node
 
 
+def _is_inverse(node: Node) -> bool:
+    is_power = node.kind == "power" and node.args[1].kind == "negate"
+    return is_power or ((node.kind, node.text) == ("call", "inv") and bool(node.args))
+
+
 def _sizes(node: Node) -> Sizes | None:
     if node.is_bare_name and node.text in _DESIGN:
         return 0, 1
@@ -47,8 +53,7 @@ def _sizes(node: Node) -> Sizes | None:
         return first and last and (first[0], last[1])
     if node.kind == "add":
         return next(filter(None, map(_sizes, node.args)), None)
-    is_inverse = node.kind == "power" and node.args[1].kind == "negate"
-    if is_inverse or (node.kind, node.text) == ("call", "inv"):
+    if _is_inverse(node):
         inner = _sizes(node.args[0])
         return inner if inner and inner[0] == inner[1] else None
     return None

@@ -29,6 +29,7 @@ _SPECIAL_MATRIX = re.compile(
     r"(?i:symmetr|definite|covariance|orthogonal|diagonal|kernel|对称|对角|正交|正定|协方差)"
     r"|([A-Z])[^=,$]{0,9}=[^=,$]{0,12}\1(?:_\w)?\}?\^\W*(?:T|top)\W*[,$]"
 )
+_TWICE = re.compile(r"\(\s*((?:\\\w+\{)?[A-Z]\}?)\s*\+\s*\1\s*(?:\\right)?\)")
 _LACKS_TRANSPOSE = re.compile(r"Your ([A-Z]\S*?)ᵀ? should be \1ᵀ?\.")
 
 
@@ -92,6 +93,8 @@ def doubts_of_shapes(line: Refutation) -> Iterator[str]:
         yield "the shapes and the layout of its vectors are not stated"
     needs_symmetry = re.match(r"It is right if \S+ is symmetric", line.verdict.explanation)
     is_general = line.context.is_aside and any(len(s) > 1 for s in line.reading.arrays.values())
+    # Whoever takes A to be symmetric writes 2A, and not A + A.
+    is_general &= not _TWICE.search(claim.right)
     reasons = (needs_symmetry, is_general, _SPECIAL_MATRIX.search(outline.document.text))
     if sum(map(bool, reasons)) > 1:
         yield "it may rest on a fact about its matrices, such as symmetry"

@@ -31,6 +31,7 @@ def outcomes(words, *lines):
         ),
         ([rf"{SLOPE} = r x p / p", "= r ?"], "x", ""),
         ([r"w = (?)^{-1} X^T y"], "X^T X", "X X^T"),
+        ([r"w = (? + c I)^{-1} X^T y"], "X^T X", "X X"),
     ],
 )
 def test_a_slip_is_found_from_the_working_alone(lines, right, wrong):
@@ -152,3 +153,8 @@ def test_a_cost_is_known_by_the_words_before_it(lines, right, wrong):
 )
 def test_a_definition_is_found_however_it_is_put(lines):
     assert outcomes("We fit one unit.", *lines)[-1] == "proved"
+
+
+@pytest.mark.parametrize(("factor", "outcome"), [("(A + A)", "refuted"), ("2 A", "undecided")])
+def test_a_matrix_added_to_itself_has_lost_a_transpose(factor, outcome):
+    assert outcomes("A known rule.", rf"\nabla_x (x^T A x) = {factor} x") == [outcome]
