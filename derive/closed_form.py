@@ -1,6 +1,7 @@
 """Setting the gradient to zero, where that gives linear equations."""
 
 import random
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import permutations
@@ -14,7 +15,9 @@ from gradproof.derive.inverse_form import by_inverse
 from gradproof.derive.objective import Objective
 from gradproof.derive.steps.affine import depends
 from gradproof.derive.steps.collect import collected
+from gradproof.errors import InputError
 from gradproof.formulas.domain import switches
+from gradproof.formulas.inverse import OfSquareMatrix
 from gradproof.formulas.printing import textbook
 from gradproof.formulas.printing.factors import is_reciprocal
 from gradproof.formulas.prover import in_moments
@@ -64,6 +67,8 @@ class NormalEquations:
             solutions = [evaluated(line.values[one.symbol]) for one in derivation.parameters]
         elif self.is_small:
             solutions = list(map(evaluated, self.by_cramer))
+        elif derivation.cost.has(OfSquareMatrix):
+            return None
         else:
             solutions = by_inverse(derivation)
         return dict(zip(derivation.params, solutions, strict=True))
@@ -108,7 +113,10 @@ class NormalEquations:
 
         Such a relation holds for any values of the moments, so arbitrary ones show it.
         """
-        entries = self.derivation.hessian.applyfunc(in_moments)
+        entries = self.derivation.hessian
+        # What cannot be multiplied out, as an inverse cannot, is taken as it stands.
+        with suppress(InputError):
+            entries = entries.applyfunc(in_moments)
         if any(one.size is not None for one in self.derivation.parameters):
             return any(all(entry == 0 for entry in row) for row in entries.tolist())
         draw = random.Random(0)

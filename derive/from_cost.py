@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import product
 
 import sympy
 from sympy import Expr
@@ -17,9 +18,11 @@ from gradproof.derive.notation import Notation, notation_named
 from gradproof.derive.objective import CostText, Objective, Parameter, names_of, unused
 from gradproof.derive.steps.affine import depends
 from gradproof.formulas.functions import sigmoid_argument
+from gradproof.formulas.indices import base_of
 from gradproof.formulas.printing.spelling import Spelling
-from gradproof.formulas.reading import read_cost, read_matrix_cost
+from gradproof.formulas.reading import Reading, read_cost, read_matrix_cost
 from gradproof.formulas.symbols import array, count, scalar
+from gradproof.formulas.undefined_names import check_defined, is_prediction
 from gradproof.formulas.written import Named, nodes, plus, replaced
 
 _USUAL_CONSTANTS = {"lambda", "lam", "delta", "epsilon", "eps"}
@@ -36,6 +39,9 @@ def derivation_from(
         learned = _learned(typed.parameters) if params is None else typed.parameters
         name = _cost_name(typed.name, taken_names(replace(typed, name="")), notation)
         backward = BackwardPass(replace(typed, name=name, parameters=learned))
+        # A network is slow to write in indices, and its layers are defined.
+        if not backward.deltas or any(map(is_prediction, typed.inputs)):
+            _reading(source, params)
         return MatrixDerivation(MatrixLesson(backward, Spelling(str(source))), in_indices)
     objective = in_indices()
     has_matrix = any(len(parameter.indices) > 1 for parameter in objective.parameters)
@@ -81,8 +87,17 @@ def _has_layers(objective: Objective) -> bool:
     )
 
 
-def objective_from(source: CostText, params: Names, notation: Notation) -> Objective:
+def _reading(source: CostText, params: Names) -> Reading:
+    """The columns of a table are constant, and the parameters that are listed are independent."""
     reading = read_cost(source.cost, where=source.where, params=params, columns=source.columns)
+    if not source.columns:
+        names = set(map(base_of, reading.wrt))
+        check_defined(reading, names, () if params is None else set(product(names, names)))
+    return reading
+
+
+def objective_from(source: CostText, params: Names, notation: Notation) -> Objective:
+    reading = _reading(source, params)
     written = reading.cost.written
     names = names_of(written)
     indices = [count(unused(names, *wishes)) for wishes in ("krs", "lqt", "u", "v")]

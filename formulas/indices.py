@@ -203,3 +203,13 @@ def implied_sizes(expr: sympy.Basic) -> dict[sympy.Expr, sympy.Expr]:
 def is_at_most(small: sympy.Expr, large: sympy.Expr) -> bool:
     """Whether one whole-number expression never exceeds another. False if unknown."""
     return bool(small == large or (large - small).is_nonnegative)
+
+
+def additive_terms(expr: sympy.Expr) -> list[sympy.Expr]:
+    """The terms of `expr`, with a common factor such as the 1/n of (A + B)/n given to each."""
+    if expr.is_Add:
+        return [term for arg in expr.args for term in additive_terms(arg)]
+    brackets = [factor for factor in sympy.Mul.make_args(expr) if factor.is_Add]
+    if len(brackets) == 1 and brackets[0].has(sympy.Sum):
+        return [expr / brackets[0] * term for term in additive_terms(brackets[0])]
+    return [expr]

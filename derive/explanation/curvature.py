@@ -9,7 +9,7 @@ from gradproof.derive.derivatives import Derivatives
 from gradproof.derive.explanation.lesson import Lesson
 from gradproof.derive.explanation.matrices import MatrixForm
 from gradproof.derive.explanation.matrix_results import hessians
-from gradproof.derive.explanation.proving import worked
+from gradproof.derive.explanation.proving import if_allowed, worked
 from gradproof.derive.steps.affine import depends, is_affine, linear_part
 from gradproof.derive.steps.collect import collected
 from gradproof.derive.steps.step import same
@@ -60,6 +60,7 @@ def hessian(lesson: Lesson, form: MatrixForm | None, *, convex: bool) -> Iterato
         blocks.append(say(text, "a local", name, rest))
     elif not is_settled:
         rest = ". Otherwise it may be a saddle or a maximum, and there may be no minimum at all."
+        rest += if_allowed(lesson.objective.facts, derivation.params)
         blocks.append(say(text, "the one", name, rest))
     yield Section("The Hessian", blocks, "hessian")
 
@@ -140,8 +141,9 @@ def convexity(lesson: Lesson) -> Section | None:
         AlignedEquations([Equation(bend, total, proved)]),
         say(
             "That is never negative{}, so the cost is convex: every point where the gradient is "
-            "zero, and so every local minimum, is a global minimum.",
+            "zero, and so every local minimum, is a global minimum.{}",
             say(", given {}", listed(assumed)) if assumed else "",
+            if_allowed(objective.facts, lesson.derivation.params),
         ),
     )
     return Section("Every local minimum is global", blocks, "convexity")

@@ -7,6 +7,7 @@ from sympy import Expr
 
 from gradproof.derive.estimates import only_squared
 from gradproof.derive.explanation.lesson import Lesson
+from gradproof.derive.explanation.proving import if_allowed
 from gradproof.document import AlignedEquations, Block, Equation, listed, say
 from gradproof.formulas.written import Mark, marked, minus, partial, replaced, times
 
@@ -36,9 +37,10 @@ def estimated(lesson: Lesson) -> Iterator[Block]:
         before, after = ("positive", "negative")[:: 1 if falls else -1]
         template = (
             "Each derivative is {} before its zero and {} after it. So{} this is the global {} of "
-            "{}, if it lies where {} is defined."
+            "{}, if it lies where {} is defined.{}"
         )
         order = say(", taking {} in that order,", listed(list(hats))) if len(found) > 1 else ""
-        yield say(template, before, after, order, lesson.extremum, cost, cost)
+        proviso = if_allowed(lesson.objective.facts, lesson.derivation.params)
+        yield say(template, before, after, order, lesson.extremum, cost, cost, proviso)
     else:
         yield "The Hessian there tells whether this is a minimum, a maximum or a saddle."

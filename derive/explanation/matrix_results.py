@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import sympy
 
 from gradproof.derive.explanation.matrix_lesson import MatrixLesson
+from gradproof.derive.explanation.proving import if_allowed
 from gradproof.derive.matrices import second_order
 from gradproof.derive.matrices.algebra import named, names_in
 from gradproof.derive.objective import unused
@@ -101,7 +102,7 @@ def convexity(lesson: MatrixLesson) -> Section | None:
     verb = "is" if len(inner) == 1 else "are"
     affine = say(", and {} {} affine in the parameters", lesson.names(inner), verb) if inner else ""
     closing = say(
-        "{} never {}{}{}. So {} is {}: every point where the gradient is zero is a global {}.",
+        "{} never {}{}{}. So {} is {}: every point where the gradient is zero is a global {}.{}",
         *(
             "That is" if len(lines) == 1 else "They are",
             sign,
@@ -110,6 +111,7 @@ def convexity(lesson: MatrixLesson) -> Section | None:
             lesson.cost,
             kind,
             best,
+            if_allowed(lesson.problem.facts, lesson.problem.parameters),
         ),
     )
     blocks = [

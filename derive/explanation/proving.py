@@ -63,15 +63,26 @@ def given(facts: Sequence[Text]) -> list[Text]:
     return [say("It is given that {}.", listed(facts))] if facts else []
 
 
+def _is_constrained(known: Sequence[facts.Fact], parameters: Collection[str]) -> bool:
+    """What is stated of a parameter's values is a constraint, which a gradient does not see."""
+    return any(str(fact.name) in parameters and type(fact) is not facts.Symmetric for fact in known)
+
+
 def not_imposed(known: Sequence[facts.Fact], parameters: Collection[str]) -> list[Text]:
-    """Bounds and sums stated of a parameter are constraints, which a gradient does not see."""
-    constraints = (fact for fact in known if isinstance(fact, facts.Inequality | facts.SumsToOne))
-    is_constrained = any(str(fact.name) in parameters for fact in constraints)
     text = (
         "The steps and solutions below do not impose what is given of the parameters. A zero of "
         "the gradient solves the constrained problem only if it meets those constraints."
     )
-    return [text] * is_constrained
+    return [text] * _is_constrained(known, parameters)
+
+
+def if_allowed(known: Sequence[facts.Fact], parameters: Collection[str]) -> str:
+    """What must follow any sentence that calls a zero of the gradient the optimum."""
+    text = (
+        " That is so only if the point satisfies what is given of the parameters. If none does, "
+        "the constrained optimum is elsewhere, and is not found here."
+    )
+    return text * _is_constrained(known, parameters)
 
 
 def stated(fact: facts.Fact, name: Expr, rank: int) -> Text:

@@ -6,7 +6,7 @@ import sympy
 from sympy import Expr
 
 from gradproof.derive.explanation.lesson import Lesson
-from gradproof.derive.explanation.proving import same_matrices, with_values
+from gradproof.derive.explanation.proving import not_imposed, same_matrices, with_values
 from gradproof.derive.steps.step import same
 from gradproof.document import AlignedEquations, Block, Equation, Section, Text, say
 from gradproof.formulas.printing.matrices import IDENTITY
@@ -50,7 +50,9 @@ def rates(lesson: Lesson) -> Section:
         follows(next_error, shrunk, say("Subtract {} from both sides of the update.", minimum)),
     ]
     column = "" if lesson.is_one_number else say("As a column, the parameters are {}. ", vector)
-    opening = "{}Suppose that there is one minimum, {}. After {} steps the error is {}."
+    is_constrained = not_imposed(lesson.objective.facts, lesson.derivation.params)
+    suppose = "Leave the constraints aside, and suppose" if is_constrained else "Suppose"
+    opening = f"{{}}{suppose} that there is one minimum, {{}}. After {{}} steps the error is {{}}."
     closing = (
         "There is no need to lower {} on the way. Each step is proportional to the error, so the "
         "steps shrink by themselves:"

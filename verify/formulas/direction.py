@@ -71,11 +71,13 @@ def reason_for_maximum(reading: Reading, *, is_maximum: bool) -> str | None:
 def _reason_to_ascend(reading: Reading, moved: set[sympy.Basic]) -> str | None:
     if _LIKELIHOOD.fullmatch(reading.cost_name):
         return "named as a likelihood"
+    if is_named_loss(reading):
+        return None
     cost, setting = reading.cost.expr, setting_of(reading, reading.parts[0])
     bend = curvature(cost, moved, setting)
     if bend != ZERO and bend <= _NONPOSITIVE:
         return "concave"
-    if bend <= NONNEGATIVE or is_named_loss(reading):
+    if bend <= NONNEGATIVE:
         return None
     if _is_product(reading.cost.written) or all(_peaks(reading, name, setting) for name in moved):
         return "shaped like a likelihood"

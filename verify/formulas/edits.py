@@ -13,16 +13,6 @@ Edit = tuple[sympy.Expr, sympy.Expr]
 """The part that was changed, and the whole formula afterwards."""
 
 
-def additive_terms(expr: sympy.Expr) -> list[sympy.Expr]:
-    """The terms of `expr`, with a common factor such as the 1/n of (A + B)/n given to each."""
-    if expr.is_Add:
-        return [term for arg in expr.args for term in additive_terms(arg)]
-    brackets = [factor for factor in sympy.Mul.make_args(expr) if factor.is_Add]
-    if len(brackets) == 1 and brackets[0].has(sympy.Sum):
-        return [expr / brackets[0] * term for term in additive_terms(brackets[0])]
-    return [expr]
-
-
 def with_sizes_outside(expr: sympy.Expr) -> sympy.Expr:
     """With a factor such as 1/(2n) in front of its sum, where a matrix form has it inside."""
     if expr.is_Add or expr.is_Mul:

@@ -13,6 +13,7 @@ import sympy
 from gradproof.formulas.calculus import differentiate
 from gradproof.formulas.indices import (
     SHALLOW,
+    additive_terms,
     base_of,
     entries,
     free_symbols,
@@ -128,7 +129,7 @@ class MistakeFinder:
 
     def _wrong_penalty(self) -> Iterator[Diagnosis]:
         setting = self.probes.setting
-        terms = edits.additive_terms(self.reading.cost.expr)
+        terms = additive_terms(self.reading.cost.expr)
         fit = sympy.Add(*(term for term in terms if setting.data_in(term)))
         penalty = sympy.Add(*(term for term in terms if not setting.data_in(term)))
         strengths = {
@@ -164,7 +165,7 @@ class MistakeFinder:
         return f"Your penalty term is {mine} where it should be {correct}."
 
     def _wrong_term(self) -> Iterator[Diagnosis]:
-        terms = edits.additive_terms(self.claim)
+        terms = additive_terms(self.claim)
         for term in terms[:MOST_GUESSES] if len(terms) > 1 else ():
             ratio = self.probes.ratio(term, self.truth - self.claim + term)
             if ratio == -1:

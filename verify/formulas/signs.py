@@ -10,6 +10,7 @@ from gradproof.formulas.calculus import carry_out
 from gradproof.formulas.domain import NONZERO, SIGNS, Condition, conditions
 from gradproof.formulas.facts import PositiveDefinite, Semidefinite
 from gradproof.formulas.indices import (
+    additive_terms,
     base_of,
     free_symbols,
     indices_of,
@@ -21,7 +22,6 @@ from gradproof.formulas.inverse import Determinant, Inverse
 from gradproof.formulas.reading import Reading
 from gradproof.formulas.symbols import count
 from gradproof.verify.formulas.comparison import Comparison
-from gradproof.verify.formulas.edits import additive_terms
 from gradproof.verify.formulas.evaluation import certainly_differ
 from gradproof.verify.formulas.points import Sampler
 from gradproof.verify.formulas.scope import setting_of

@@ -1,7 +1,7 @@
 """Names in a claim that nothing defines, so that no verdict could rest on their values."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -12,15 +12,12 @@ from gradproof.formulas.indices import base_of, free_symbols
 from gradproof.formulas.reading import Part, Reading, read_claim
 from gradproof.formulas.reading.conventions import (
     PENALTIES,
-    PREDICTIONS,
     RATES,
     is_data,
-    is_input,
-    is_target,
 )
 from gradproof.formulas.reading.texts import Source, as_texts
+from gradproof.formulas.undefined_names import check_defined
 from gradproof.verify.formulas.dependence import Slopes, open_slopes, with_slopes
-from gradproof.verify.formulas.edits import additive_terms
 from gradproof.verify.formulas.scope import setting_of
 from gradproof.verify.formulas.stationary import degree
 from gradproof.verify.formulas.updates import is_update, named_rate
@@ -29,7 +26,6 @@ from gradproof.verify.verdict import Status, Verdict
 
 _INVERSE_OF_H = re.compile(r"(?<![A-Za-z_\\])H\}?(?:\^[{(]?\s*-\s*1|⁻¹)|(?:inv|solve)\(H[,)]")
 _UNPENALISED = re.compile(r"[^=]*(?<![A-Za-z])(?:O?LSE?|o?ls|(?P<ml>MLE?))(?![A-Za-z])[^=]*=")
-_LOSS = re.compile(r"(?i:[mr]+se|sse|rss|b?ce|nll|\w*(?:loss|cost))$|[LJ]$|[CEJL](?:0|_\w+)$")
 
 
 def readings_of(
@@ -110,7 +106,6 @@ def _check_estimate(claim: Source, reading: Reading) -> None:
 
 
 def _check_predictions(reading: Reading, part: Part, slopes: Slopes) -> None:
-    """A prediction moves with the parameters, so it is constant only if that is stated."""
     if part.wrt is not None:
         moved = {base_of(part.wrt)}
     elif part.left and part.left.has_derivative:
@@ -119,37 +114,7 @@ def _check_predictions(reading: Reading, part: Part, slopes: Slopes) -> None:
     else:
         moved = {*free_symbols(part.right.expr), *free_symbols((part.left or part.right).expr)}
     moved &= {name for name in map(base_of, reading.params) if not is_data(str(name))}
-    for param in sorted((each for each in moved if not _is_prediction(each)), key=str):
-        for name in sorted(_may_depend_on(reading, param), key=str):
-            if str(name) not in reading.fixed and (name, param) not in slopes:
-                raise InputError(
-                    f"{shown(name)} has no definition, though it may depend on {shown(param)}. "
-                    "Define it with where, or state that it is constant."
-                )
-
-
-def _is_prediction(name: sympy.Basic) -> bool:
-    return str(name).lower() in {*PREDICTIONS, "yhat"}
-
-
-def _may_depend_on(reading: Reading, param: sympy.Basic) -> Iterator[sympy.Basic]:
-    """A ŷ, and whatever stands for the fit if the parameter is found only in a penalty.
-
-    That is the h of Σ(hᵢ − yᵢ)² + λw², or the L of L + λw².
-    """
-    cost = reading.cost.expr
-    yield from filter(_is_prediction, free_symbols(cost))
-    terms = [{n for n in free_symbols(term) if not n.is_integer} for term in additive_terms(cost)]
-    own = {name for names in terms if param in names for name in names}
-    if str(param) in PENALTIES or own & reading.arrays.keys() - {param}:
-        return
-    for names in (names for names in terms if param not in names):
-        targets = {reading.arrays.get(name) for name in names if is_target(str(name))} - {None}
-        others = {name for name in names if not is_data(str(name))}
-        if len(others) == 1 and not any(is_input(str(name)) for name in names):
-            [name] = others
-            if reading.arrays.get(name) in targets or (names == others and _LOSS.match(str(name))):
-                yield name
+    check_defined(reading, moved, slopes)
 
 
 def _check_step(reading: Reading, part: Part) -> None:

@@ -7,11 +7,10 @@ import sympy
 
 from gradproof.formulas.calculus import differentiate
 from gradproof.formulas.domain import ANY
-from gradproof.formulas.indices import base_of, free_symbols, indices_of
+from gradproof.formulas.indices import additive_terms, base_of, free_symbols, indices_of
 from gradproof.formulas.prover.signs import evident_signs
 from gradproof.formulas.reading import Part, Reading
 from gradproof.formulas.reading.conventions import WEIGHTS
-from gradproof.verify.formulas.edits import additive_terms
 from gradproof.verify.formulas.scope import index_sizes
 from gradproof.verify.formulas.setting import Setting
 from gradproof.verify.formulas.stationary import degree

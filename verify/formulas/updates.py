@@ -9,6 +9,7 @@ import sympy
 from gradproof.formulas.calculus import carry_out, differentiate
 from gradproof.formulas.domain import conditions
 from gradproof.formulas.indices import (
+    additive_terms,
     base_of,
     free_symbols,
     indices_of,
@@ -22,7 +23,7 @@ from gradproof.formulas.reading.conventions import MEMBERSHIP, PENALTIES, RATES
 from gradproof.formulas.symbols import scalar
 from gradproof.formulas.written import partial, replaced
 from gradproof.verify.formulas.comparison import Comparison, Diagnosis
-from gradproof.verify.formulas.edits import additive_terms, with_sizes_outside
+from gradproof.verify.formulas.edits import with_sizes_outside
 from gradproof.verify.formulas.mistakes import MistakeFinder
 from gradproof.verify.formulas.points import Point
 from gradproof.verify.formulas.probes import Probes

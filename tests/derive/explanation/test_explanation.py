@@ -11,6 +11,7 @@ from gradproof.derive.explanation.lesson import Lesson
 from gradproof.derive.explanation.matrices import MatrixForm
 from gradproof.derive.steps import rules
 from gradproof.document import equations_in
+from gradproof.errors import InputError
 from gradproof.formulas.written import plus, times
 from gradproof.verify import verify_steps
 
@@ -235,7 +236,25 @@ def test_a_stated_max_is_climbed(cost):
     ],
 )
 def test_a_solution_is_not_offered_as_that_of_the_constrained_problem(cost, fact, is_constraint):
-    assert ("do not impose" in str(derive(cost=cost, where=fact))) == is_constraint
+    words = " ".join(str(derive(cost=cost, where=fact)).split())
+    assert ("do not impose" in words) == is_constraint
+    assert ("global minimum. That is so only if the point satisfies" in words) == is_constraint
+
+
+@pytest.mark.parametrize("fit", [r"\sum (\hat y_i - y_i)^2", "MSE", r"C \sum e_i^2"])
+def test_an_undefined_fit_is_not_held_constant(fit):
+    for penalty in ("w^2", "w^T w"):
+        with pytest.raises(InputError, match="has no definition"):
+            derive(cost=rf"{fit} + \lambda {penalty}", params="w")
+
+
+def test_a_name_that_is_listed_or_stated_to_be_constant_is_held_so():
+    assert derive(cost="MSE + w^2", params="w", where="MSE is constant").closed_form == {"w": 0}
+    assert derive(cost="L^2 + w^2", params="w, L").params == ("w", "L")
+
+
+def test_no_closed_form_is_written_beside_an_inverse():
+    assert derive(cost="(x-mu)^T Sigma^{-1} (x-mu)", params="mu").closed_form is None
 
 
 def test_a_feature_map_that_is_read_as_data_is_named():

@@ -27,6 +27,7 @@ BY_ROWS = r"\partial J/\partial w_j = 2\sum_i (x_{i*} w - y_i) "
         (r"w_{ML} = (X^TX + \lambda I)^{-1}X^Ty", r"\|Xw-y\|^2 + \lambda w^Tw", [], "penalty"),
         (r"dJ/dw = 2\lambda w", r"\sum_i (h_i - y_i)^2 + \lambda w^2", [], "has no definition"),
         (r"dJ/dw = 2\lambda w", r"MSE + \lambda w^2", [], "has no definition"),
+        (r"dJ/dw = 2\lambda w", r"\sum_i e_i^2 + \lambda w^2", [], "has no definition"),
         (r"dC/dw = 5 dC_0/dw + \lambda w", DECAYED, [], "does not depend on w"),
         (r"\nabla_w J = 2w - \nabla_w L", r"J = L + \|w\|^2", [], "does not depend on w"),
         ("d/dx (x^2 + y^2) = 2x + y dy/dx", None, [], "does not depend on x"),
@@ -53,6 +54,7 @@ def test_a_guess_is_refused(claim, cost, where, reason):
         ("dJ/dw = 2w", r"w^2 + C \sum_i \xi_i", [], "proved"),
         (BY_ROWS + "x_{ij}", r"\sum_i (x_{i*} w - y_i)^2", [], "proved"),
         (BY_ROWS + "x_{ji}", r"\sum_i (x_{i*} w - y_i)^2", [], "refuted"),
+        ("w = 1", "loss = -(w - 1)^2", [], "refuted"),
         ("dJ/dw = x", "w|x|", ["0 < x < 1"], "proved"),
     ],
 )
