@@ -20,24 +20,15 @@ from gradproof.formulas.reading.conventions import (
     PENALTIES,
     RATES,
 )
-from gradproof.formulas.reading.definitions import Definitions
 from gradproof.formulas.reading.said import StatedValue
 from gradproof.formulas.reading.tree import Node
 
 _ATTEMPTS = 500
 
 
-def assumed_facts(
-    stated: Sequence[StatedValue], context: Context, definitions: Definitions
-) -> tuple[facts.Fact, ...]:
+def assumed_facts(stated: Sequence[StatedValue], context: Context) -> tuple[facts.Fact, ...]:
     """Those that were stated, and that a label which is compared with a class is one."""
     shapes = context.shapes
-    for value in stated:
-        if definitions.find(value.name):
-            raise value.name.error(
-                f"{value.name.flat_name} has a definition, so a fact about it cannot be assumed. "
-                "Remove one of the two."
-            )
     found = [each for value in stated for each in _fact(value, shapes)]
     for name, classes in context.labels:
         if not classes.listed and all(each.name != _symbol(name, shapes) for each in found):

@@ -29,7 +29,7 @@ from gradproof.formulas.reading.labels import one_hot_labels
 from gradproof.formulas.reading.larger_shapes import larger_shapes
 from gradproof.formulas.reading.optimisers import with_batch_as_rows
 from gradproof.formulas.reading.records import Reading
-from gradproof.formulas.reading.remarks import remarks_in, unwrapped, with_times_signs
+from gradproof.formulas.reading.remarks import Remarks, remarks_in, unwrapped, with_times_signs
 from gradproof.formulas.reading.repairs import Repair, repairs
 from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.sources import Texts
@@ -113,19 +113,9 @@ def read_claim(
         if remarks.shape:
             _check_sizes(reading, remarks.shape, texts.stated.shapes)
             reading = replace(reading, notes=(*reading.notes, "the shape after ∈ is not checked"))
-        if law := next(filter(_BOUNDED_LAW.search, texts.stated.unused), None):
-            reason = (
-                f"This is not shown for all values, and the range of {law} is not used. "
-                "State the range in place of the law, as in 0 < x < 1."
-            )
-            reading = replace(reading, unless_proved=reason)
-        if _AXIS_IN_WORDS.search(" ".join([claim, *where])):
-            reason = (
-                "A sum of the rows may be along either axis. Write np.sum(A, axis=0) or axis=1."
-            )
-            reading = replace(reading, unless_proved=reason)
-        if any(map(_HAS_ONES.search, texts.stated.unused)):
-            reason = "This is not shown for every X, and its column of ones is not used. Remove it."
+        if remarks.aside:
+            reading = replace(reading, notes=(*reading.notes, f"({remarks.aside}) is not read"))
+        if reason := _unread(remarks, texts.stated.unused, " ".join([claim, *where])):
             reading = replace(reading, unless_proved=reason)
         maximize = texts.maximize if remarks.maximize is None else remarks.maximize
         reading = replace(reading, maximize=maximize, sign=remarks.sign, sought=texts.sought)
@@ -158,6 +148,25 @@ def read_claim(
         return readings
     texts.is_summed = True
     return _with_one_example([r for r, _ in every_reading(read)], _MANY_ROWS)
+
+
+def _unread(remarks: Remarks, unused: Sequence[str], claim: str) -> str:
+    """Why a claim that is not proved may yet be right, given words that no proof uses."""
+    if remarks.aside:
+        return (
+            f"The words ({remarks.aside}) may change the formula. Remove them, or state a fact "
+            "with where."
+        )
+    if law := next(filter(_BOUNDED_LAW.search, unused), None):
+        return (
+            f"This is not shown for all values, and the range of {law} is not used. "
+            "State the range in place of the law, as in 0 < x < 1."
+        )
+    if any(map(_HAS_ONES.search, unused)):
+        return "This is not shown for every X, and its column of ones is not used. Remove it."
+    if _AXIS_IN_WORDS.search(claim):
+        return "A sum of the rows may be along either axis. Write np.sum(A, axis=0) or axis=1."
+    return ""
 
 
 def _fitted(

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from gradproof.formulas.reading import limits
 from gradproof.formulas.reading.activations import applied, without_shift
-from gradproof.formulas.reading.conventions import PREDICTIONS, is_capital
+from gradproof.formulas.reading.conventions import PREDICTIONS, is_capital, is_data
 from gradproof.formulas.reading.tree import Node, bound_index, free_indices, with_index
 
 _SPARE_INDICES = "jklqrsuv"
@@ -49,7 +49,7 @@ def definition(left: Node, body: Node) -> Definition:
     indices = tuple(index.text for index in head.letters)
     used = {each.text for each in body.walk() if each.kind == "name"}
     # The wₒ of P(wₒ) = f(uₒ) is there only to bring its index.
-    idle = [each for each in arguments if each.text not in used]
+    idle = [each for each in arguments if each.text not in used and not is_data(each.text)]
     brought = [i.text for each in idle for i in each.letters if i.text in free_indices(body)]
     if brought and not indices:
         return Definition(head.flat_name, tuple(brought), tuple(arguments), body)
@@ -292,6 +292,13 @@ def _applied(found: Definition, body: Node, arguments: list[Node], use: Node) ->
     for extra in arguments[len(found.arguments) :]:
         if extra.kind != "name" or extra.text not in {*used, "theta"} - formal:
             raise use.error(f"{found.name} takes {len(found.arguments)} arguments. Check these.")
+    for own, value in zip(found.arguments, arguments, strict=False):
+        label = own.text.partition("_")[2]
+        is_idle = label and own.text not in used and value.text != own.text
+        if is_idle and any(name.endswith(f"_{label}") for name in used):
+            raise use.error(
+                f"{found.name} is defined only for {own.text}. Define it with an index."
+            )
     values = {a.flat_name: value for a, value in zip(found.arguments, arguments, strict=False)}
     clashes = set[str]().union(*map(free_indices, arguments))
     if has_offset(body):

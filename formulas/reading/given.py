@@ -192,6 +192,7 @@ class Given:
             activations=activations if others else (),
         )
         self.check_fixed()
+        self.set_aside_facts(has_claim=bool(others))
         self.left, body = self.sides(own)
         if self.name in self.definitions.known and texts.cost:
             self.notes.append(f"{self.name} is the cost as given, whatever where says of it")
@@ -256,6 +257,20 @@ class Given:
             indexed = name.make("name", *name.args, name.make("index", text=label), text=stem)
             name = name if name.flat_name in self.letters.names else indexed
         return self.letters.renamed(name)
+
+    def set_aside_facts(self, *, has_claim: bool) -> None:
+        """A fact about a defined name is no fact about an array. A proof can do without it."""
+        for fact in [each for each in self.stated.values if self.definitions.find(each.name)]:
+            name = fact.name.flat_name
+            reason = (
+                f"{name} has a definition, so a fact about it cannot be assumed. "
+                "Remove one of the two."
+            )
+            if not has_claim:
+                raise fact.name.error(reason)
+            self.stated.values.remove(fact)
+            self.notes.append(f"{name} has a definition, so no proof here uses a fact about it")
+            self.unless_proved = reason
 
     def check_fixed(self) -> None:
         """A name that is held fixed has no gradient, but its definition would give it one."""

@@ -159,6 +159,8 @@ def _scores(node: Node) -> list[str]:
     if total is node or total.kind != "sum" or len(total.args) == 1:
         return []
     term = total.args[0]
+    is_over_set = term.kind == "product" and term.args[0].text.startswith(MEMBERSHIP)
+    term = term.args[1] if is_over_set else term
     if term.text != "exp" and (term.kind != "power" or term.args[0].text != "e"):
         return []
     return [each.text for each in term.walk() if each.kind == "name" and total.args[1] in each.args]

@@ -14,7 +14,7 @@ TRANSPOSE = rf"(?:\^\{{\s*{_T}\s*\}}|\^{_T}|ᵀ|\.T|')"
 _IS = "(?:is|are|denotes|means)"
 _LOOK = r"(?:\\(?:mathbf|bm|boldsymbol|vec) ?\{?)?"
 _TH = r"(?:-?th|\^\{ ?th ?\})"
-_EXAMPLES = "(?:training )?(?:examples|samples|observations|data points|instances|rows)"
+_EXAMPLES = "(?:training )?(?:examples|samples|observations|data points|points|instances|rows)"
 _REALS = r"(?:\\mathbb ?\{?R\}?|\\?R|ℝ)(?:\^(?:\w|\{[^{}]*\})|[ⁿᵐᵈ])?"
 _DOTS = r"(?:\\[lcv]?dots|\.\.\.|…|⋮)"
 # A formula, with no word that could state a fact of its own.
@@ -22,6 +22,11 @@ _PRODUCT = (
     r"(?:(?!\bis\b|(?<![\\\w])(?!lambda|[Tt]he|matrix|Sigma|Phi)[A-Za-z][a-z]{2})[^=<>]){1,40}?"
 )
 _REGULAR = "(?:invertible|non-?singular|(?:of )?full[- ](?:column |row )?rank)"
+_ENTRYWISE = "(?:element|entry|component|point)[- ]?wise"
+ENTRYWISE_SIGN = re.compile(
+    rf"(?P<sign>\\(?:odot|circ|otimes|ast|star)|[⊙∘⊗*]) {_IS} (?:the )?(?:{_ENTRYWISE}|Hadamard)"
+    r"(?: (?:product|multiplication))?"
+)
 HOLDS_ANYWAY = re.compile(
     rf"{_PRODUCT} (?:(?:is|are|has|have) )?{_REGULAR}|{_PRODUCT}\^\{{-1\}} exists"
     rf"|(?:\\?det{_PRODUCT}|\|{_LOOK}[A-Z]\}}?\| ?)(?:!=|≠|\\neq?|>) ?0"
@@ -56,8 +61,15 @@ HOLDS_ANYWAY = re.compile(
     r" (?:parameter|strength|coefficient|constant)"
     rf"|{A_NAME} is broadcast(?:ed)?(?: (?:over|across|to|along) (?:the |all |each |every )?"
     rf"(?:batch|examples?|samples?))?"
-    rf"|(?:\\odot|\\circ|[⊙∘]) {_IS} (?:the )?(?:(?:element|entry)[- ]?wise|Hadamard)"
-    r" (?:product|multiplication)"
+    rf"|{ENTRYWISE_SIGN.pattern}"
+    rf"|{A_NAME} (?:(?:is|are) applied|acts|operates) {_ENTRYWISE}"
+    rf"|{A_NAME} {_IS} (?:an? |the )?(?:{_ENTRYWISE} |differentiable |non-?linear )*"
+    rf"(?:activation(?: function)?|non-?linearity)(?:,? applied {_ENTRYWISE})?"
+    rf"|\S*[1I]\S* {_IS} (?:the|an) indicator(?: function)?"
+    r"|\(x_i, ?y_i\) are (?:the )?(?:given )?(?:data(?: points)?|observations)"
+    r"|(?:the )?x_i are not all (?:equal|the same)"
+    rf"|each (?:row|column) of {_LOOK}X\}}? is (?:an?|one) "
+    r"(?:training )?(?:example|sample|observation)"
     rf"|\\?(?:log|ln) {_IS} (?:the )?natural(?: log(?:arithm)?)?"
     rf"|(?:\\delta|δ)_\{{[i-l]{{2}}\}} {_IS} (?:the )?Kronecker(?: delta)?"
     rf"|(?:\\mathbf ?\{{1\}}|1) {_IS} (?:the|an?) "
@@ -136,7 +148,7 @@ _LINE_OF_MATRIX = re.compile(
 )
 _DIAGONAL = re.compile(
     rf"(?P<name>{A_NAME}) is (?:an? |the )?diagonal(?: matrix)? (?:with|of) (?:diagonal )?"
-    r"(?:entries|elements) (?P<entry>[^=]*_\{?i[^=]*)"
+    r"(?:entries |elements |(?=\w_\{ii\}))(?:\w_\{ii\} ?= ?)?(?P<entry>[^=]*_\{?i[^=]*)"
 )
 
 

@@ -11,7 +11,8 @@ IN_REALS = rf"(?:\\in|∈)\s*(?:\{{?\\mathbb\s*(?:\{{R\}}|R)\}}?|ℝ|\\?R)(?:\^(
 """The shape that may follow a formula."""
 _LEAD = re.compile(
     r"^\s*(?:=(?!=)|return\b|lambda [\w, ]+:(?!=)|[⇒∴]|\\(?:Rightarrow|implies|therefore)\b"
-    r"|\\text\w* ?\{ ?(?:[Gg]radient|[Dd]erivative): *\}|\\text\w* ?\{ ?[Rr]epeat[a-z :]*\}:?)"
+    r"|\\text\w* ?\{ ?(?:[Gg]radient|[Dd]erivative): *\}|\\text\w* ?\{ ?[Rr]epeat[a-z :]*\}:?"
+    r"|(?:[Gg]radient|[Dd]erivative|[Uu]pdate(?: rule)?|[Ss]olution): (?=.*=))"
 )
 # Words may be dropped only where a left side says what the formula is.
 _LABEL = re.compile(
@@ -43,6 +44,8 @@ _NAMED_LAST = re.compile(
 )
 _NUMBERED = re.compile(
     r"(?:\\text ?\{[\s.-]{0,40}\((?:[Ee]q\.? ?)?[\d.]+\) ?\}"
+    r"|\\q?quad ?(?:\[\d+\]|\((?:\*+|\\(?:star|ast|dagger))\)|\\text ?\{ ?[Ee]q\w*\.? ?[\d.]+\})"
+    r"|\.? ?(?:\\q?quad ?\\(?:square|Box)|[✓✔✅∎□■])"
     r"|(?:(?:\\[cl]?dots ?){1,9}|[.…]{2,40} ?|-{3,40} ?|\\hspace\{[^{}]*\} ?"
     r"|(?:\\[; ]|~){3,20} ?|(?:\\,){4,20} ?| {3,80})\([\d.]+\))\s*$"
 )
@@ -77,6 +80,13 @@ _CAPTION = re.compile(
     rf"(?:{_TWO_SIZES}|{_A_SIZE}, ?{_A_SIZE}?)[)\]}} ]*"
     rf")| +(?:←|<-|//) (?=[a-z]+[- ][a-z]){_WORDS})\s*$",
     re.IGNORECASE,
+)
+_ASIDE = re.compile(
+    rf"(?<=[\w)\]}}|'ᵀ])\s?{_GAP}(?:{_TEXT}\(|\({_TEXT}|\((?=[A-Za-z]{{3,}} [a-z]{{2}}))"
+    # Words that do arithmetic are part of the formula.
+    r"(?!.*\b(?:times|plus|minus|twice|half|per|mean|(?:divid|multipl|negat|transposed|averag"
+    r"|summed|scaled|added|subtract)\w*)\b)"
+    r"(?P<words>[^\W\d_](?:[^\W\d_]|[ ,.'-]){1,80})\}?\) ?\}?\s*$"
 )
 # After a formula, and not after the one name of a stated fact.
 _SHAPE_OF_RESULT = re.compile(
@@ -157,6 +167,8 @@ _WRAPPINGS = (
 class Remarks:
     formula: str
     """The claim without them."""
+    aside: str = ""
+    """Words in brackets after it. They cannot make a true equation false, but may excuse one."""
     shape: str = ""
     """The shape of its result, if it ends with one."""
     case: tuple[str, str, str] | None = None
@@ -176,12 +188,15 @@ class Remarks:
 def remarks_in(claim: str, cost: str) -> Remarks:
     is_ascent = (label := _LABEL.match(claim)) and "ascent" in label[0].lower()
     claim = _without_caption(claim)
+    aside = _ASIDE.search(claim, max(len(claim) - 200, 0)) if "=" in claim else None
+    claim = claim[: aside.start()] if aside else claim
     for pattern, kept in _WRAPPINGS:
         claim = pattern.sub(kept, claim)
     claim = with_naming_sign(claim) if "=" in claim else claim
     if step := _NEXT_TIME.match(claim):
         claim = re.sub(rf"(?<=[\w}}])\(({step[1]}(?: ?[+-] ?1)?)\)", r"^{(\1)}", claim)
     found = Remarks(claim, maximize=True if is_ascent else None)
+    found.aside = aside["words"] if aside else ""
 
     def cut(pattern: re.Pattern[str], group: str | int = 0) -> re.Match[str] | None:
         match = pattern.search(found.formula, max(len(found.formula) - 200, 0))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from gradproof.formulas.reading.phrases import A_LABEL
+from gradproof.formulas.reading.phrases import A_LABEL, ENTRYWISE_SIGN
 from gradproof.formulas.reading.syntax import layers
 from gradproof.formulas.reading.syntax.commands import is_command
 from gradproof.formulas.reading.syntax.macros import without_macros
@@ -49,6 +49,7 @@ class Respelling:
         """The problem, as it is after the edits so far."""
         self.name_macros()
         self.number_layers()
+        self.spell_entrywise_sign()
         self.restore_subscripts()
         self.drop_time()
         self.letter_primed_indices()
@@ -93,6 +94,12 @@ class Respelling:
             self.add(partial(layers.with_numbers_as_layers, names=numbered))
         if primed := layers.primed_names(" ".join([*where, *others])):
             self.add(partial(layers.with_primes_named, names=primed))
+
+    def spell_entrywise_sign(self) -> None:
+        """A sign that is said to work entry by entry is ⊙."""
+        for said in filter(None, map(ENTRYWISE_SIGN.fullmatch, self.where)):
+            sign = re.escape(said["sign"]) + "(?![a-z])" * said["sign"][-1].isalpha()
+            self.add(partial(re.sub, rf"(?<![*^.])(?<!\^\{{){sign}(?!\*)", "⊙"))
 
     def restore_subscripts(self) -> None:
         """The F of ‖X‖²F is no factor if the problem has no other F, or calls its cost F."""

@@ -131,6 +131,8 @@ class Texts:
                 raise FormulaError(
                     "The examples are the columns of X here. State its shape, as in X in R^(d x n)."
                 )
+            if words.startswith("each column") and not re.search(r"[Ww][^=+]{0,24}X", typed):
+                raise FormulaError("The cost has a row of X for each example. Transpose its X.")
             if "batch size" in words and typed and not re.search(rf"\b{words[0]}\b", typed):
                 raise FormulaError(
                     f"The cost has no batch size {words[0]}. Write the batch as a set, as in "

@@ -191,6 +191,10 @@ def _plain(clause: str) -> str:
     clause = re.sub(r"\\text\w*\s*\{([^{}]*)\}", r" \1 ", clause.replace("−", "-"))
     clause = re.sub(r"\$|\\left\b|\\right\b|\\q?quad|\\[,;! ]|\\\\\s*$|\\tag\{.*?\}", " ", clause)
     clause = re.sub(r"\{\\bf\b ?", r"\\mathbf{", clause)
+    clause = re.sub(r"\\(?:overset|stackrel)\{[^{}]*i\.?i\.?d[^{}]*\}\{?\\sim\}?", r"\\sim", clause)
+    clause = re.sub(
+        r"^\s*(?:the )?(?:labels?|targets?|weights?|inputs?) (?=\S+ ?(?:\\in|∈))", "", clause
+    )
     clause = in_english(clause)
     clause = re.sub(
         r"^\s*(?:if|when|assum(?:e|ing)|given|[Ll]et|so|i\.e\.|here|note that)(?!\w)", "", clause

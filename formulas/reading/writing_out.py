@@ -180,4 +180,4 @@ class Writer(Given):
         )
 
     def all_facts(self) -> tuple[Fact, ...]:
-        return assumed_facts(self.stated.values, self.lowering, self.definitions)
+        return assumed_facts(self.stated.values, self.lowering)

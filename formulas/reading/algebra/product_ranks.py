@@ -62,11 +62,13 @@ class ProductRanks(Guesses):
     def entrywise(self, node: Node, wanted: str) -> Guess:
         """In y ⊙ log p the two have one shape, but the a of code's a*x is a number."""
         widest = widest_of([self.visit(factor) for factor in node.args])
+        is_hadamard = node.text == "⊙" and not self.notation.is_octave(node)
+        # The u ⊙ v of a cost by itself has no more to show that it is of vectors.
+        is_alone = is_hadamard and node is self.cost and self.notation.matrices
         if not widest.axes:
-            widest = self.scaled(node.args, wanted)
+            widest = self.scaled(node.args, wanted or ARRAY * is_alone)
         if not widest.axes:
             return widest
-        is_hadamard = node.text == "⊙" and not self.notation.is_octave(node)
         for factor in node.args:
             is_labels = factor.kind == "name" and is_target(factor.text)
             if (self.visit(factor).axes and not is_labels) or free_indices(factor):

@@ -35,6 +35,7 @@ _LEFT_TRANSPOSE = re.compile(
     r"(?<![\w})])\{\}\^(?:t|\{t\})(?:\\!| )*"
     r"(\\(?:mathbf|boldsymbol|bm) ?\{(?:[A-Za-z]|\\[A-Za-z]+)\}|[A-Za-z]|\([^()]*\))(?![_^])"
 )
+_CHOOSE = re.compile(r"\{\}[_^](\w|\{\w+\}) ?(?:C|\\(?:mathrm|text)\{C\})_(\w|\{\w+\})")
 _SPACED_TRACE = re.compile(r"(?<![A-Za-z\\])t r(?= ?(?:\\left ?)?\(| [A-Z])")
 _BY_MATRIX = re.compile(r"[\s$]*(?:\\nabla|∇)_\{?[A-Z][^=]*?t r[^=]*=")
 _TAG = re.compile(r"<(sub|sup)>([^<>]*)</\1>")
@@ -50,6 +51,7 @@ def without_macros(text: str) -> str:
     if "`" in text or re.fullmatch(r"[^\\]*[XA)]\\\w(?!\w)[^\\]*", text):
         return text
     text = _LEFT_TRANSPOSE.sub(r" \1^T ", text)
+    text = _CHOOSE.sub(lambda c: rf"\binom{{{c[1].strip('{}')}}}{{{c[2].strip('{}')}}}", text)
     text = _INVERSE_LOGIT.sub("sigmoid", text)
     text = _OF_EXAMPLE.sub(r" \1^{(\2)}", text)
     text = re.sub(
