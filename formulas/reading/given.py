@@ -110,13 +110,7 @@ class Given:
         self.typed = " ".join(each.text for each in given)
         activations = activations_in(text.tokens for text in given)
         activations -= {p.text for p in parameters}
-        is_error = any(_ERROR_OF_LAYER.search(each.text) for each in (*texts.where, *others))
-        start = Vocabulary(functions=frozenset("J" if is_error else "EJ") | activations)
-        start = start.including(p.text for p in parameters)
-        start = start.including(texts.stated.names).with_indices_of(
-            [text.text for text in (*given, *others)]
-        )
-        self.vocabulary = vocabulary_of(given, start.including(factors_shown(given, others)))
+        self.vocabulary = _vocabulary(texts, activations, parameters, others)
         parsed = [text.parsed(self.vocabulary, choices) for text in given]
         statements = [s for each in parsed for s in (*each.statements, *each.definitions)]
         classes = class_letters(statements) | texts.respelling.classes
@@ -126,35 +120,10 @@ class Given:
             self.vocabulary = replace(self.vocabulary, indices=self.vocabulary.indices | classes)
             parsed = [text.parsed(self.vocabulary, choices) for text in given]
             statements = [s for each in parsed for s in (*each.statements, *each.definitions)]
-        for word in (node for each in statements for node in each.walk()):
-            if word.is_bare_name and word.text in {"is", "are", "the"} - {*texts.columns}:
-                raise word.error("These words are not understood. Give each fact by itself.")
-        first, claim = int(bool(texts.cost)), " ".join(each.text for each in others)
-        check_no_constraint(statements * first, claim)
-        statements[first:] = (
-            with_softmax_of_entry(s, choices)
-            for s in with_names_first(statements[first:], statements[:first])
-        )
-        texts.check_words(claim)
-        check_sets(self.typed, claim)
-        whole = [with_sets_whole(each, claim, choices) for each in statements]
-        if whole != statements and "set" not in choices.made:
-            self.notes.append("the claim is for an index in the set that is summed over")
-        statements = whole
-        if texts.cost:
-            statements = with_layers_unrolled(with_named_losses(statements, choices), claim)
-        statements = with_short_sums_spelled(statements, claim)
         self.unless_proved = ""
         """Why to refuse a claim that is not proved, if the cost was read as a more general one."""
-        if texts.cost and others and (summed := with_classes_summed(statements)) != statements:
-            statements = summed
-            self.notes.append("the cost has a term for each class, however many there are")
-            self.unless_proved = (
-                "This is not shown for any number of classes. Write the cost as a sum."
-            )
-            if any(size.isdigit() for shape in texts.stated.shapes for size in shape.sizes):
-                raise statements[0].error("Write the cost as a sum over the classes.")
-        statements = with_class_deltas(with_labels_picking(statements), self.true_classes)
+        first = int(bool(texts.cost))
+        statements = self.rewritten(statements, texts, " ".join(each.text for each in others))
         self.classes = indexed_names(statements)
         self.has_softmax = texts.respelling.has_softmax
         hot = (each.name.text for each in texts.stated.values if each.kind is OneHot)
@@ -196,12 +165,6 @@ class Given:
         self.left, body = self.sides(own)
         if self.name in self.definitions.known and texts.cost:
             self.notes.append(f"{self.name} is the cost as given, whatever where says of it")
-        for mean in (each for each in definitions if re.fullmatch("[xyXY]_bar", each.name)):
-            if mean.body.kind == "number":
-                self.unless_proved = (
-                    "This is not shown for all data, and a stated mean is not used. "
-                    "Write the cost with the mean taken off, as in x_i - \\bar{x}."
-                )
         self.body, self.tree = body, self.definitions.expand(body)
         if others and (squared := with_squared_norms(self.tree)) != self.tree:
             self.tree = squared
@@ -215,6 +178,56 @@ class Given:
         names = set[str]().union(*(each.names for each in parsed))
         names |= {each.text for each in body.walk() if each.kind == "name"}
         self.vocabulary = replace(self.vocabulary.including(names), closed=True)
+        stems = self.parameter_names(parameters)
+        written = [text.text for text in given]
+        is_code = any(dialect_of(text).numpy for text in written)
+        # Python's ** shows NumPy too, where the arrays are stated and none is transposed.
+        is_code |= bool(self.stated.shapes) and "**" in self.typed and ".T" not in self.typed
+        is_stated = any(s.sizes for s in self.stated.shapes) or any(map(_LAYER.search, written))
+        notation = Usage(
+            in_cost=is_stated or speaks_of_matrices(self.tree),
+            code=[text for text in written if is_code and not is_written_maths(text)],
+        )
+        bold = set[str]().union(*(each.bold for each in parsed))
+        self.clues = Clues(stems, notation, parameters, self.stated.shapes, bold)
+        self.clues.for_table, self.clues.columns = keep_names, texts.columns
+        self.shapes = Shapes()
+        self.lowering = Lowering(self.shapes, choices)
+        self.cost = constant(symbols.scalar("E"))
+
+    def rewritten(self, statements: list[Node], texts: Texts, claim: str) -> list[Node]:
+        """The cost and its definitions, with what custom abbreviates written out."""
+        choices = self.choices
+        for word in (node for each in statements for node in each.walk()):
+            if word.is_bare_name and word.text in {"is", "are", "the"} - {*texts.columns}:
+                raise word.error("These words are not understood. Give each fact by itself.")
+        first = int(bool(texts.cost))
+        check_no_constraint(statements * first, claim)
+        statements[first:] = (
+            with_softmax_of_entry(s, choices)
+            for s in with_names_first(statements[first:], statements[:first])
+        )
+        texts.check_words(claim)
+        check_sets(self.typed, claim)
+        whole = [with_sets_whole(each, claim, choices) for each in statements]
+        if whole != statements and "set" not in choices.made:
+            self.notes.append("the claim is for an index in the set that is summed over")
+        statements = whole
+        if texts.cost:
+            statements = with_layers_unrolled(with_named_losses(statements, choices), claim)
+        statements = with_short_sums_spelled(statements, claim)
+        if texts.cost and claim and (summed := with_classes_summed(statements)) != statements:
+            statements = summed
+            self.notes.append("the cost has a term for each class, however many there are")
+            self.unless_proved = (
+                "This is not shown for any number of classes. Write the cost as a sum."
+            )
+            if any(size.isdigit() for shape in texts.stated.shapes for size in shape.sizes):
+                raise statements[0].error("Write the cost as a sum over the classes.")
+        return with_class_deltas(with_labels_picking(statements), self.true_classes)
+
+    def parameter_names(self, parameters: Sequence[Node]) -> frozenset[str]:
+        """The names that are neither data nor sizes, whatever their letters."""
         stems = frozenset(name for p in parameters for name in (p.text, p.flat_name))
         # The m of m₁ may still count the rows.
         stems -= (
@@ -234,21 +247,7 @@ class Given:
         self.stated.shapes = [each for each in self.stated.shapes if each not in spelled]
         vectors = {each.name.text for each in spelled} & stems
         stems |= {each.flat_name for each in names_in(self.tree) if each.text in vectors}
-        written = [text.text for text in given]
-        is_code = any(dialect_of(text).numpy for text in written)
-        # Python's ** shows NumPy too, where the arrays are stated and none is transposed.
-        is_code |= bool(self.stated.shapes) and "**" in self.typed and ".T" not in self.typed
-        is_stated = any(s.sizes for s in self.stated.shapes) or any(map(_LAYER.search, written))
-        notation = Usage(
-            in_cost=is_stated or speaks_of_matrices(self.tree),
-            code=[text for text in written if is_code and not is_written_maths(text)],
-        )
-        bold = set[str]().union(*(each.bold for each in parsed))
-        self.clues = Clues(stems, notation, parameters, self.stated.shapes, bold)
-        self.clues.for_table, self.clues.columns = keep_names, texts.columns
-        self.shapes = Shapes()
-        self.lowering = Lowering(self.shapes, choices)
-        self.cost = constant(symbols.scalar("E"))
+        return stems
 
     def respelled(self, name: Node) -> Node:
         """A name that was read by itself, in wrt or in a fact, as the problem spells it."""
@@ -271,6 +270,16 @@ class Given:
             self.stated.values.remove(fact)
             self.notes.append(f"{name} has a definition, so no proof here uses a fact about it")
             self.unless_proved = reason
+        for mean in (
+            each
+            for each in self.definitions.known.values()
+            if re.fullmatch("[xyXY]_bar", each.name)
+        ):
+            if mean.body.kind == "number":
+                self.unless_proved = (
+                    "This is not shown for all data, and a stated mean is not used. "
+                    "Write the cost with the mean taken off, as in x_i - \\bar{x}."
+                )
 
     def check_fixed(self) -> None:
         """A name that is held fixed has no gradient, but its definition would give it one."""
@@ -328,6 +337,19 @@ class Given:
         if any(head_of(side) is None for side in statement.args[1:-1]):
             self.notes.append("the cost is the last side of its equation")
         return left, statement.args[-1]
+
+
+def _vocabulary(
+    texts: Texts, activations: set[str], parameters: Sequence[Node], others: Sequence[Text]
+) -> Vocabulary:
+    given = [*filter(None, [texts.cost]), *texts.where]
+    is_error = any(_ERROR_OF_LAYER.search(each.text) for each in (*texts.where, *others))
+    start = Vocabulary(functions=frozenset("J" if is_error else "EJ") | activations)
+    start = start.including(p.text for p in parameters)
+    start = start.including(texts.stated.names).with_indices_of(
+        [text.text for text in (*given, *others)]
+    )
+    return vocabulary_of(given, start.including(factors_shown(given, others)))
 
 
 def _is_spelled_out(shape: StatedShape, cost: Node) -> bool:

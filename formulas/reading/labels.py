@@ -116,7 +116,25 @@ def class_letters(statements: Sequence[Node]) -> set[str]:
     names = (node for each in statements for node in each.walk() if node.kind == "name")
     labelled = (name.text.rpartition("_") for name in names if name.text not in defined)
     letters = {label for stem, _, label in labelled if stem in stems}
+    # The a_h of a = W a_h goes into the scores, so it is no entry of them.
+    inputs = {name.text for name in _before_scores(statements, stems)}
+    letters -= {name.rpartition("_")[2] for name in inputs if name.rpartition("_")[0] in stems}
     return {each for each in letters if re.fullmatch("[a-w]", each)}
+
+
+def _before_scores(statements: Sequence[Node], stems: Collection[str]) -> list[Node]:
+    """The names that a softmax is computed from."""
+    sums = (node.args[-1] for each in statements for node in each.walk() if _scores(node))
+    found = [node for total in sums for node in total.walk() if node.kind == "name"]
+    pending = [
+        each for each in statements if each.kind == "relation" and each.args[0].kind == "name"
+    ]
+    while due := [e for e in pending if e.args[0].text in {*stems, *(n.text for n in found)}]:
+        pending = [each for each in pending if each not in due]
+        for head, *_, formula in (each.args for each in due):
+            own = head.text[-2:] if "_" in head.text else "?"
+            found += (n for n in formula.walk() if n.kind == "name" and not n.text.endswith(own))
+    return found
 
 
 def with_labels_picking(statements: Sequence[Node]) -> list[Node]:

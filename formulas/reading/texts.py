@@ -138,19 +138,40 @@ class Text:
         return found
 
     def parsed(self, vocabulary: Vocabulary, choices: Choices) -> Parsed:
-        from gradproof.formulas.reading.syntax.parser import parse
+        try:
+            found, made = _parsed(tuple(self.tokens), self.text, vocabulary, choices.unusual)
+        except FormulaError:
+            # The choices that led to the error are needed too, to try the others.
+            return _parse(self.tokens, self.text, vocabulary, choices)
+        for topic, meaning in made.made.items():
+            choices.made.setdefault(topic, meaning)
+        choices.place = choices.place or made.place
+        return found
 
-        tree = parse(tuple(split_words(self.tokens, vocabulary)), self.text)
-        grouper = Grouper(vocabulary, choices)
-        statements: list[Node] = []
-        definitions: list[Node] = []
-        target = statements
-        for item in tree.args:
-            if item.kind == "WHERE":
-                target = definitions
-            else:
-                target.append(_with_primes(without_groups(grouper.read(item))))
-        return Parsed(tuple(statements), tuple(definitions), frozenset(grouper.bold))
+
+@lru_cache(maxsize=256)
+def _parsed(
+    tokens: tuple[Token, ...], text: str, vocabulary: Vocabulary, unusual: frozenset[str]
+) -> tuple[Parsed, Choices]:
+    """A cost is parsed again for each claim about it, and for each repair of a claim."""
+    choices = Choices(unusual)
+    return _parse(list(tokens), text, vocabulary, choices), choices
+
+
+def _parse(tokens: list[Token], text: str, vocabulary: Vocabulary, choices: Choices) -> Parsed:
+    from gradproof.formulas.reading.syntax.parser import parse
+
+    tree = parse(tuple(split_words(tokens, vocabulary)), text)
+    grouper = Grouper(vocabulary, choices)
+    statements: list[Node] = []
+    definitions: list[Node] = []
+    target = statements
+    for item in tree.args:
+        if item.kind == "WHERE":
+            target = definitions
+        else:
+            target.append(_with_primes(without_groups(grouper.read(item))))
+    return Parsed(tuple(statements), tuple(definitions), frozenset(grouper.bold))
 
 
 def _with_primes(statement: Node) -> Node:
