@@ -45,7 +45,13 @@ class Aliases:
             if (whole := _other_case(name)) in uses
             if name not in (needed := _reached({whole}, uses)) and needed - uses.keys() - in_cost
         }
-        """The names that the cost has in one case, and that are defined in the other."""
+        self.entries |= {
+            name
+            for name in in_cost - uses.keys()
+            if self.indices[name] == 2 and name[0] == "w"
+            if _other_case(name) in in_cost and not self.indices[_other_case(name)]
+        }
+        """The names that the cost has in one case, and that are defined or whole in the other."""
 
     def renamed(self, node: Node, known: Collection[str] | None = None) -> Node:
         """In a claim, a name that is not among those `known` may be one in the other case."""

@@ -7,7 +7,7 @@ from itertools import product
 
 from gradproof.formulas import symbols
 from gradproof.formulas.domain import SIGNS
-from gradproof.formulas.facts import OneHot
+from gradproof.formulas.facts import Inequality, OneHot
 from gradproof.formulas.reading.activations import activations_in
 from gradproof.formulas.reading.algebra.inference import (
     Clues,
@@ -72,7 +72,7 @@ from gradproof.formulas.reading.texts import (
 )
 from gradproof.formulas.reading.tree import Node
 from gradproof.formulas.reading.turned_definitions import check_no_constraint, with_names_first
-from gradproof.formulas.reading.unrolling import with_layers_unrolled
+from gradproof.formulas.reading.unrolling import with_layers_unrolled, with_sums_over_layers
 
 _LINE_COST = "1/(2*T) * sum_{{i=1}}^T ({} - y_i)^2"
 # x⁽ⁱ⁾, or a sum that has xᵢ in it.
@@ -215,6 +215,8 @@ class Given:
         statements = whole
         if texts.cost:
             statements = with_layers_unrolled(with_named_losses(statements, choices), claim)
+        names = {n.flat_name for each in statements for n in each.walk() if n.kind == "name"}
+        statements = [with_sums_over_layers(each, names) for each in statements]
         statements = with_short_sums_spelled(statements, claim)
         if texts.cost and claim and (summed := with_classes_summed(statements)) != statements:
             statements = summed
@@ -258,14 +260,14 @@ class Given:
         return self.letters.renamed(name)
 
     def set_aside_facts(self, *, has_claim: bool) -> None:
-        """A fact about a defined name is no fact about an array. A proof can do without it."""
+        """A fact about a defined name is no fact about an array. A proof can do without a bound."""
         for fact in [each for each in self.stated.values if self.definitions.find(each.name)]:
             name = fact.name.flat_name
             reason = (
                 f"{name} has a definition, so a fact about it cannot be assumed. "
                 "Remove one of the two."
             )
-            if not has_claim:
+            if not has_claim or fact.kind is not Inequality:
                 raise fact.name.error(reason)
             self.stated.values.remove(fact)
             self.notes.append(f"{name} has a definition, so no proof here uses a fact about it")

@@ -81,8 +81,9 @@ _CAPTION = re.compile(
     rf")| +(?:←|<-|//) (?=[a-z]+[- ][a-z]){_WORDS})\s*$",
     re.IGNORECASE,
 )
+_PLAIN_WORD = "(?:the|since|because|same|see|this|note|just|using|where|which)"
 _ASIDE = re.compile(
-    rf"(?<=[\w)\]}}|'ᵀ])\s?{_GAP}(?:{_TEXT}\(|\({_TEXT}|\((?=[A-Za-z]{{3,}} [a-z]{{2}}))"
+    rf"(?<=[\w)\]}}|'ᵀ])\s?{_GAP}(?:{_TEXT}\(|\({_TEXT}|\((?={_PLAIN_WORD} ))"
     # Words that do arithmetic are part of the formula.
     r"(?!.*\b(?:times|plus|minus|twice|half|per|mean|(?:divid|multipl|negat|transposed|averag"
     r"|summed|scaled|added|subtract)\w*)\b)"

@@ -88,6 +88,9 @@ class Respelling:
         where, others = self.where, [self.cost, self.claim]
         if letter := layers.layer_letter(where):
             self.add(partial(layers.with_layer_letter, letter=letter))
+        if scripts := layers.layer_scripts(" ".join(self.texts[:-1])):
+            self.notes.append("a script such as that of the weights numbers the layer")
+            self.add(partial(scripts.sub, layers.as_layer))
         if layers.has_layers_of_x(where):
             self.add(layers.with_layers_of_x)
         if numbered := layers.numbered_names(where, others):

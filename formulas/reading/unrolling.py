@@ -1,10 +1,10 @@
 """Definitions for any layer l, written out for the layers of the cost at hand."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from gradproof.formulas.reading.definitions import head_of
-from gradproof.formulas.reading.tree import Node
+from gradproof.formulas.reading.tree import Node, bound_index, free_indices
 
 _GENERAL = re.compile(r"(.+)_l([+-]\d)?")
 _LAST = re.compile(r"(.+)_L(-\d)?")
@@ -38,6 +38,23 @@ def with_layers_unrolled(statements: Sequence[Node], claim: str) -> list[Node]:
             if layer + max(steps) <= top and _head(written).flat_name not in defined:
                 others.append(written)
     return others
+
+
+def with_sums_over_layers(node: Node, names: Collection[str]) -> Node:
+    """Σₗ ‖Wˡ‖² has a term for each of the numbered W among the names."""
+    node = node.map(lambda arg: with_sums_over_layers(arg, names))
+    if node.kind != "sum" or bound_index(node) != "l" or "l" in free_indices(node.args[0]):
+        return node
+    stems = {m[1] for each in node.walk() if (m := _GENERAL.fullmatch(each.text))}
+    layers = [n for n in range(1, _DEEPEST) if any(f"{stem}{n}" in names for stem in stems)]
+    first, last = node.args[2:]
+    if not layers:
+        return node
+    ends_last = last.kind == "whole" or last.text in ("L", str(layers[-1]))
+    if not ends_last or not (first.kind == "whole" or first.is_number(1)):
+        raise first.error("Write this sum over the layers term by term.")
+    terms = [_in_layer(node.args[0], layer, is_numbered=True) for layer in layers]
+    return node.make("add", *terms) if terms[1:] else terms[0]
 
 
 def _head(statement: Node) -> Node:

@@ -154,6 +154,8 @@ def is_square(variable: Node) -> bool:
 def _by_square(context: Context, node: Node) -> Tensor:
     """By the chain rule, ∂f/∂σ² is ∂f/∂σ divided by 2σ."""
     root = node.args[1].args[0]
+    if root.text in ("W", "w"):
+        raise root.error(f"This 2 may number a layer. Write {root.text}^{{(2)}} if it does.")
     slope, value = derivative(context, node.having(node.args[0], root)), context.value(root)
     if value.axes:
         raise root.error("A derivative can be taken by the square of a number only.")

@@ -176,7 +176,7 @@ def outside_brackets(tokens: list[Token]) -> list[tuple[int, Token]]:
 
 
 def _is_in_subscript(before: list[Token]) -> bool:
-    depths = accumulate(token.nesting for token in reversed(before))
+    depths = accumulate(token.nesting for token in reversed(before[-200:]))
     back = next((number for number, depth in enumerate(depths, start=2) if depth > 0), 0)
     return 0 < back <= len(before) and before[-back].kind == "UNDER"
 

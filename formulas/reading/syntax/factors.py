@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from gradproof.formulas.reading import limits
 from gradproof.formulas.reading.conventions import dialect_of, is_capital, is_data
-from gradproof.formulas.reading.syntax.spellings import FUNCTIONS
+from gradproof.formulas.reading.syntax.spellings import FUNCTIONS, GREEK
 from gradproof.formulas.reading.syntax.sums import listed, size_of_set
 from gradproof.formulas.reading.syntax.words import Vocabulary
 from gradproof.formulas.reading.tree import Node, ungrouped
@@ -345,7 +345,12 @@ class Factors(ABC):
             return value.having(function, row, *others) if point == Node("name", "x") else None
         if value.kind != "name":
             return None
-        if _LABELS_ABOVE.fullmatch(text):
+        is_word = (
+            inner.kind == "NAME" and re.fullmatch("[QKVO]|[a-z]{3,}", text) and text not in GREEK
+        )
+        if _LABELS_ABOVE.fullmatch(text) or (
+            is_word and value.text == "W" and not self.vocabulary.model
+        ):
             return labelled(value, text)
         bracketed = inner.text == "(" and len(inner.args) == 1
         if bracketed and text in self.vocabulary.indices and (text in "ij" or inner is not raised):

@@ -30,6 +30,14 @@ _OF_FUNCTION = re.compile(r"[^=()]{1,20}\([a-z]\) ?:?=")
 _LAYER_OF_X = re.compile(
     r"(\b[xX]\}?(?:_\w|_\{\w+\})?)\^(?:\{\((\d|[Ll](?:[+-]1)?)\)\}|\{([Ll](?:[+-]1)?)\}|([Ll])\b)"
 )
+_BELOW = r"_\{?LETTER(?:(?<=_.)|(?<=_\\ell)|STEP\})"
+# A subscript t or k beside such a step is more often a time.
+_STYLES = {
+    _BELOW: r"[ilmn]|\\ell",
+    r"\^\{\(LETTERSTEP\)\}": "[ijm]",
+    r"\[LETTERSTEP\]": "[Llin]",
+    r"\(LETTERSTEP\)": "[Ll]",
+}
 _LONGEST = 12
 
 
@@ -41,6 +49,30 @@ def layer_letter(definitions: Iterable[str]) -> str:
 
 def with_layer_letter(text: str, letter: str) -> str:
     return re.sub(rf"\^\{{\(({letter}(?: ?[+-] ?\d)?)\)", r"^{[\1]", text) if letter else text
+
+
+def layer_scripts(given: str) -> re.Pattern[str] | None:
+    """Each script that numbers a layer, where a Wₙ or W[L] multiplies an aₙ₋₁ or a[L-1].
+
+    Its groups are the letter and the step from it.
+    """
+    for style, letters in _STYLES.items():
+        script = style.replace("STEP", r"(?: ?([+-]) ?1)?")
+        for letter, _ in re.findall(
+            rf"\b[Ww]\}}?{script.replace('LETTER', f'({letters})')}", given
+        ):
+            own = script.replace("LETTER", f"({re.escape(letter)})")
+            steps = (step for _, step in re.findall(rf"\b[aAhHxzZ]\}}?{own}", given))
+            if any(steps) and not re.search(
+                rf"(?:sum|Σ|∑)\S{{0,8}}_\{{?{re.escape(letter)}", given
+            ):
+                return re.compile(rf"(?<=[\w}}]){own}")
+    return None
+
+
+def as_layer(script: re.Match[str]) -> str:
+    step = f"{script[2]}1" if script[2] else ""
+    return f"^{{[{'L' if script[1] == 'L' else 'l'}{step}]}}"
 
 
 def has_layers_of_x(definitions: Iterable[str]) -> bool:
@@ -67,7 +99,12 @@ def numbered_names(definitions: Sequence[str], others: Sequence[str]) -> set[str
         and re.match(r"\}* ?:?=", text[each.end() :])
     )
     texts = (text for text in (*definitions, *others) if not _OF_FUNCTION.match(text))
-    uses = [each for text in texts for each in _NUMBER_ABOVE.finditer(text) if is_defined]
+    uses = [each for text in texts for each in _NUMBER_ABOVE.finditer(text)]
+    # Nor does anyone raise weights to the power 1.
+    is_first = (
+        each["letter"] in ("w", "W") and "1" in (each["bare"], each["braced"]) for each in uses
+    )
+    uses *= is_defined or any(is_first)
     if not {each["bare"] or each["braced"] for each in uses} - {"2", None}:
         # With no other number, h² = a² + b² is about squares.
         return set()
