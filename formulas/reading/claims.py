@@ -34,6 +34,7 @@ from gradproof.formulas.reading.repairs import Repair, repairs
 from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.sources import Texts
 from gradproof.formulas.reading.syntax.macros import with_traces_joined, without_macros
+from gradproof.formulas.reading.syntax.own_macros import macros_among
 from gradproof.formulas.reading.texts import (
     Source,
     Text,
@@ -65,8 +66,11 @@ def read_claim(
 
     With `as_equation`, the two sides are only compared, whatever the left side names.
     """
-    where = list(map(unwrapped, as_texts(where, "A definition")))
-    claim = without_macros(as_text(claim, "The claim"))
+    expanded, where = macros_among(as_texts(where, "A definition"))
+    where = list(map(unwrapped, where))
+    cost = None if cost is None else expanded(as_text(cost, "The cost"))
+    wrt = list(map(expanded, as_texts(wrt, "wrt")))
+    claim = without_macros(expanded(as_text(claim, "The claim")))
     claim = claim if cost is not None or where else with_traces_joined(claim)
     where += usual_functions(" ; ".join([claim, *as_texts(cost, "The cost"), *where]))
     where += one_hot_labels(claim, " ".join([*as_texts(cost, "The cost"), *where]))

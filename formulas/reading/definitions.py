@@ -154,7 +154,12 @@ class Definitions:
         """
         self.activations = activations
         self.by_example = by_example
-        self.known = {definition.name: definition for definition in definitions}
+        self.known: dict[str, Definition] = {}
+        for each in definitions:
+            other = self.known.get(each.name, each)
+            if other.body.kind == each.body.kind == "number" and other.body != each.body:
+                raise each.body.error(f"{each.name} is given two values. Remove one.")
+            self.known[each.name] = each
         self.bodies: dict[str, Node] = {}
         self.opened: list[str] = []
         if len(self.known) > limits.DEFINITIONS:

@@ -49,6 +49,7 @@ from gradproof.formulas.reading.definitions import (
 )
 from gradproof.formulas.reading.entries import with_classes_summed, with_short_sums_spelled
 from gradproof.formulas.reading.labels import (
+    check_no_label_left,
     check_sets,
     class_letters,
     indexed_names,
@@ -129,6 +130,7 @@ class Given:
         hot = (each.name.text for each in texts.stated.values if each.kind is OneHot)
         self.one_hot = next(filter(is_target, hot), "")
         statements = [with_labels_summed(each, self.classes, self.one_hot) for each in statements]
+        check_no_label_left(statements)
         self.aliases = Aliases([*filter(None, [subject]), *statements] if first or subject else [])
         statements = list(map(self.aliases.renamed, statements))
         self.letters = Letters([*statements, *filter(None, [subject])])
@@ -267,7 +269,8 @@ class Given:
                 f"{name} has a definition, so a fact about it cannot be assumed. "
                 "Remove one of the two."
             )
-            if not has_claim or fact.kind is not Inequality:
+            found = self.definitions.find(fact.name)
+            if not has_claim or fact.kind is not Inequality or (found and found.arguments):
                 raise fact.name.error(reason)
             self.stated.values.remove(fact)
             self.notes.append(f"{name} has a definition, so no proof here uses a fact about it")

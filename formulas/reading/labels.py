@@ -197,6 +197,14 @@ def indexed_names(trees: Iterable[Node]) -> set[str]:
     return found | {name[0].lower() + name[1:] for name in found if name}
 
 
+def check_no_label_left(statements: Sequence[Node]) -> None:
+    """Under a sum over i, the μ of a group gᵢ changes with i, and is not one number."""
+    for total in (node for each in statements for node in each.walk() if node.kind == "sum"):
+        for name in (each for each in total.walk() if each.kind == "name"):
+            if re.fullmatch(rf".+_[a-z]_{bound_index(total) or 'i'}", name.text):
+                raise name.error("Write this label with an indicator, as in sum_k 1{y_i = k} p_k.")
+
+
 def with_labels_summed(node: Node, stems: Collection[str], one_hot: str = "") -> Node:
     """Each term f(p_y) as Σ_c 1{y = c} f(p_c), which is the same since y is exactly one class.
 

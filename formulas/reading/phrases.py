@@ -27,6 +27,7 @@ ENTRYWISE_SIGN = re.compile(
     rf"(?P<sign>\\(?:odot|circ|otimes|ast|star)|[⊙∘⊗*]) {_IS} (?:the )?(?:{_ENTRYWISE}|Hadamard)"
     r"(?: (?:product|multiplication))?"
 )
+_MEAN = r"\\(?:bar|overline) ?\{?[xyXY]\}?"
 HOLDS_ANYWAY = re.compile(
     rf"{_PRODUCT} (?:(?:is|are|has|have) )?{_REGULAR}|{_PRODUCT}\^\{{-1\}} exists"
     rf"|(?:\\?det{_PRODUCT}|\|{_LOOK}[A-Z]\}}?\| ?)(?:!=|≠|\\neq?|>) ?0"
@@ -43,7 +44,10 @@ HOLDS_ANYWAY = re.compile(
     rf"(?:row [in]|[in]{_TH} row|rows) of (?:the (?:design |data )?matrix )?{_LOOK}X\}}?"
     rf"|{_LOOK}[xX]\}}?_\{{?(?:[*:],? ?)?[jk]\}}? {_IS} (?:the )?"
     rf"(?:column [jk]|[jk]{_TH} column) of {_LOOK}X\}}?"
-    rf"|(?:the )?rows of {_LOOK}X\}}? are (?:the )?(?:{_EXAMPLES}|{_LOOK}x\}}?_i{TRANSPOSE}?)"
+    rf"|(?:the )?rows of {_LOOK}X\}}? are (?:the )?(?:{_EXAMPLES}|"
+    rf"{_LOOK}[xX]\}}?(?:_i|\^\{{\(i\)\}}){TRANSPOSE}?)"
+    rf"|(?:{_MEAN}(?:,| and) )*{_MEAN} {_IS} (?:the |their )?(?:sample )?(?:means?|averages?)"
+    r"(?: of (?:the )?[xy](?:_i)?(?: and (?:the )?[xy](?:_i)?)?)?"
     rf"|{_LOOK}X\}}? (?:is the (?:design |data )?matrix )?(?:with|whose|has) "
     rf"(?:rows (?:are )?{_LOOK}x\}}?(?:_[in]|\^\{{\(i\)\}}){TRANSPOSE}?"
     r"|one row (?:per|for each) (?:example|sample|observation))"

@@ -10,13 +10,16 @@ from gradproof.formulas.reading.syntax.commands import is_command
 from gradproof.formulas.reading.syntax.macros import without_macros
 
 _SHAPED_COMMAND = re.compile(r"\s*\\([A-Za-z]{2,}) ?(?:is .*(?:\\times|matrix|vector)|\\in\b.*R)")
+_ROWS_OF_DESIGN = re.compile(r"(?:the )?rows of (?:\\\w+\{)?(X_(?:\w+|\{\w+\}))\}? are .*[xX].*i.*")
 _ROOT_OF_SIZE = re.compile(r"(?:sqrt|√)[{(]?d_\{?k")
 _LOST_SUBSCRIPT = re.compile(
     r"(?<=[^\s(+=-])(?P<bars> ?(?:\|\||‖|∥|\\\||\\[rR]?Vert))"
     r"(?: ?(?P<before>\^2|\^\{2\}|[²2]))? ?F(?P<after> ?\^2|\^\{2\}|[²2])?(?![\w(_^]| ?\|)"
 )
 _COST_CALLED_F = re.compile(r"(?:^\s*|[∂∇d]|\\partial ?|\\nabla(?:_\S+?)? ?)F(?= ?[(=/}]|\\left)")
-_TIME_ABOVE = re.compile(r"\^\{(?:\(|<|\\langle ?)t ?(?P<step>[+-] ?1)? ?(?:\)|>|\\rangle) ?\}")
+_TIME_ABOVE = re.compile(
+    r"\^\{(?:\(|<|\\langle ?)t ?(?P<step>[+-] ?1)? ?(?:\)|>|\\rangle) ?(?P<turned>T|\\top)?\}"
+)
 _SUM_OVER_TIME = re.compile(r"(?:sum|prod|[Σ∑∏])(?:\\limits)?(?:\^\{?\w\}?)?(?:_\{? ?t|[^_^\\])")
 _PRIME = r"(?:'|′|\^\{?\\prime ?\}?|\^\{'\})"
 _PRIMED_INDEX = re.compile(rf"(?:sum|prod|[Σ∑∏])(?:\\limits)?_\{{ ?([a-z]){_PRIME}")
@@ -80,6 +83,9 @@ class Respelling:
             if shaped and not is_command(shaped[1]):
                 command = re.compile(rf"\\{shaped[1]}(?![A-Za-z])")
                 self.add(partial(command.sub, f" {shaped[1][0]}_{{{shaped[1]}}}"))
+        for design in filter(None, map(_ROWS_OF_DESIGN.fullmatch, self.texts[1:-1])):
+            self.notes.append("X stands for the matrix whose rows are the examples")
+            self.add(partial(re.sub, rf"{re.escape(design[1])}(?![A-Za-z])", "X"))
         every = " ".join(self.texts)
         if _ROOT_OF_SIZE.search(every) and not re.search(r"(?<!d)_\{?\w?k", every):
             self.add(partial(re.sub, r"(?<![A-Za-z])d_(?:k|\{k\})", "d_K"))
@@ -124,7 +130,7 @@ class Respelling:
         )
         if is_network and not is_update and not any(map(_SUM_OVER_TIME.search, self.texts)):
             self.notes.append("the step t is left out of the names")
-            self.add(partial(_TIME_ABOVE.sub, lambda t: f"^{{[t{t[1]}]}}" if t[1] else " "))
+            self.add(partial(_TIME_ABOVE.sub, _without_time))
 
     def letter_primed_indices(self) -> None:
         """The j′ of a sum over j′ is one more index."""
@@ -180,6 +186,11 @@ class Respelling:
         if not re.search(r"(?<![a-z])y|Y", others):
             self.facts.append("y is one-hot")
             self.add(partial(_UNIT_VECTOR.sub, " y"))
+
+
+def _without_time(mark: re.Match[str]) -> str:
+    above = (f"[t{mark['step']}]" if mark["step"] else "") + (mark["turned"] or "")
+    return f"^{{{above}}}" if above else " "
 
 
 def _frobenius(norm: re.Match[str]) -> str:

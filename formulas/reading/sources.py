@@ -20,6 +20,7 @@ from gradproof.formulas.reading.remarks import (
 )
 from gradproof.formulas.reading.respelling import Respelling
 from gradproof.formulas.reading.stated import Stated, sum_ends
+from gradproof.formulas.reading.syntax.own_macros import macros_among
 from gradproof.formulas.reading.syntax.words import Vocabulary
 from gradproof.formulas.reading.texts import (
     Source,
@@ -81,7 +82,9 @@ class Texts:
         self.sought = frozenset[str]()
         self.maximize: bool | None = None
         """Whether the cost begins with max or min over its parameters, if with either."""
-        where = list(map(unwrapped, as_texts(where, "A definition")))
+        expanded, where = macros_among(as_texts(where, "A definition"))
+        cost = None if cost is None else expanded(as_text(cost, "The cost"))
+        where = list(map(unwrapped, where))
         where = list(map(with_lists_as_entries, where))
         where = [_DEFINED_IN.sub(r"\1=\2, \1 \3", text) for text in where]
         where = [_with_entries_named(text, [claim, *where]) for text in where]

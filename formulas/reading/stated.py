@@ -157,7 +157,7 @@ def sum_ends(text: str) -> set[str]:
 
 def _listed_entries(text: str) -> list[Said] | None:
     """What is stated by a whole text that has commas of its own, as x = (x₁, …, xₙ) has."""
-    if HOLDS_ANYWAY.fullmatch(_plain(text)) and "," in text:
+    if HOLDS_ANYWAY.fullmatch(_plain(text)) and re.search(",| and ", text):
         return []
     if match := ONE_HOT_IN_WORDS.fullmatch(_plain(text)):
         return list(along_axis(name_nodes(match["name"], "A fact")[0], facts.OneHot, -1))

@@ -20,6 +20,12 @@ def read_derivative(reader: PieceReader, first: Piece, rest: list[Piece]) -> Tak
         is_alone = len(inside) == 1 and inside[0].atom.kind == "fraction"
         if is_alone and leaves(inside[0].atom.args[0]) == "∂":
             return read_derivative(reader, inside[0], rest)
+    is_enclosed = first.is_bracket and len(sign.args) == 1 and leaves(sign).startswith(("∇", "∂"))
+    if is_enclosed and not first.postfixes and rest and _lists_names(rest[0]):
+        # The (x) of (∇f)(x) is where the gradient is taken.
+        inner = ungrouped(reader.read(sign))
+        if inner.kind == "derivative":
+            return inner, rest[1:]
     if sign.kind == "fraction":
         above, below = (pieces_of(_opened(part), vocabulary) for part in sign.args)
         if not above[0].is_operator("∂"):
@@ -49,6 +55,11 @@ def read_derivative(reader: PieceReader, first: Piece, rest: list[Piece]) -> Tak
         rest = rest[1:]
     derivative = sign.make("derivative", reader.term(body), *variables)
     return reader.postfixed(derivative, first.postfixes if sign.kind == "fraction" else ()), rest
+
+
+def _lists_names(piece: Piece) -> bool:
+    is_bare = piece.adjoins and not piece.postfixes and piece.atom.text == "(" and piece.atom.args
+    return bool(is_bare) and all(each.kind in ("NAME", "accent") for each in piece.atom.args)
 
 
 def _opened(node: Node) -> Node:

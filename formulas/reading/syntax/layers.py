@@ -203,6 +203,9 @@ def _stem(before: list[Token]) -> str:
 
 def _is_layer(layer: re.Match[str], stem: str, text: str) -> bool:
     label = layer["enclosed"] or layer["word"] or layer["bare"]
+    if label[0] == "t":
+        # That of a state is part of its name, but that of a parameter is the step of an update.
+        return stem in ("a", "c", "C", "h", "s")
     if not stem or layer["open"] == "[":
         return bool(stem)
     is_exponential = stem == "e" and not (layer["enclosed"] and _OTHER_LAYERS.search(text))

@@ -19,7 +19,9 @@ from gradproof.formulas.reading.syntax.spellings import (
 from gradproof.formulas.reading.syntax.tokens import Token
 
 _NUMBER = re.compile(r"(?:[0-9]+(?:\.(?!\.|[A-Za-df-z])[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?")
-_GLUED_LOGARITHM = re.compile(r"(?=[iy]l|l(?:og|n)[fhpyL])([iy]?)(log|ln)([fhpyL]?)(?![A-Za-z\d])")
+_GLUED_LOGARITHM = re.compile(
+    r"(?=[iy]l|l(?:og|n)[afhpqyL])([iy]?)(log|ln)([afhpqyL]?)(?![A-Za-z\d])"
+)
 _DOTS = re.compile(r"\.{2,40}|[…⋯]{1,9}|(?:\\cdot\s*){3}|\\[lc]?dots[bc]?(?![a-z])")
 _LABEL_TIMES_LOG = re.compile(r"yl(?:og|n)\(")
 _DOTS_THEN_PLUS = re.compile(rf"(?:{_DOTS.pattern})\s*\+")
@@ -174,7 +176,7 @@ class _Scanner(CommandScanner):
             self.tokens += [Token("PLUS", "+", self.place)] * (last != "PLUS")
             self.emit("DOTS", "...")
             self.tokens += [Token("PLUS", "+", self.place)] * bool(self.peek(_TERM_AFTER_DOTS))
-        elif follows and self.take(_DOT_BEFORE_LETTER):
+        elif (follows or self.last(2) == "UNDER") and self.take(_DOT_BEFORE_LETTER):
             self.emit("TIMES", "·")
         elif self.last(3) == "UNDER" and self.take(_FROM_UNIT):
             self.emit("COMMA", ",")

@@ -10,7 +10,10 @@ from gradproof.formulas.reading.tree import Node, free_indices, ungrouped, with_
 CONDITIONAL = "Σ if"
 """The style of a sum whose body is a condition times the summand."""
 _OPEN_END = "…"
-WHOLE_SETS = ("D", "outputs", "output", "classes", "data", "examples", "samples", "train")
+WHOLE_SETS = (
+    *("D", "outputs", "output", "classes", "data", "examples", "samples", "train"),
+    *("Vocab", "vocab", "Vocabulary", "vocabulary"),
+)
 _AXES = {"rows": "0", "cols": "1", "columns": "1"}
 REDUCTIONS = frozenset({"np.sum", "mean", "len", "size", "shape", "dot", "inner", "norm"})
 
