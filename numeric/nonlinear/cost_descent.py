@@ -12,7 +12,6 @@ from gradproof.tables.rows import Floats
 _MOST_STEPS, _MOST_HALVINGS, _MOST_DOUBLINGS = 200, 100, 8
 # This many steps in a row that were each cut to under this share are zigzags across a kink.
 _MOST_ZIGZAGS, _SHORT = 15, 1e-3
-_GUESSES = 120
 _PLAIN_VALUES = (1.0, 0.5, 0.0, 2.0, 0.1, 10.0, -1.0)
 
 
@@ -78,7 +77,7 @@ def _newton_step(here: CostExpansion) -> Floats:
     return step
 
 
-def starts(surface: CostSurface, given: Mapping[str, float]) -> Iterator[Floats]:
+def starts(surface: CostSurface, given: Mapping[str, float], draws: int = 120) -> Iterator[Floats]:
     """Points at which the cost is defined, the most promising first.
 
     Values are drawn from plain numbers, and from the middle, spread and ends of each column.
@@ -91,10 +90,10 @@ def starts(surface: CostSurface, given: Mapping[str, float]) -> Iterator[Floats]
         pool += [middle, spread, 1 / size, *np.quantile(each, [0.2, 0.8])]
         pool += [each.min() - spread, each.max() + spread]
     random, size = np.random.default_rng(0), len(names)
-    drawn = random.choice(pool, (_GUESSES, size))
+    drawn = random.choice(pool, (draws, size))
     # A slope is safest at zero, a scale or a shape at one, and a probability at a half.
     plain = random.choice([0.0, 0.0, 1.0, 1.0, 0.5], drawn.shape)
-    mixed = np.where(random.random(drawn.shape) < random.random((_GUESSES, 1)), drawn, plain)
+    mixed = np.where(random.random(drawn.shape) < random.random((draws, 1)), drawn, plain)
     level = [np.full(size, value) for value in _PLAIN_VALUES]
     low, high = surface.problem.objective.limits(names)
     guesses = np.vstack([*level, *np.eye(size), *mixed, *drawn])
@@ -110,4 +109,4 @@ def starts(surface: CostSurface, given: Mapping[str, float]) -> Iterator[Floats]
     guesses = np.unique(np.where(np.isnan(fixed), guesses, fixed), axis=0)
     costs = np.array([surface.cost(guess) for guess in guesses])
     ranked = guesses[[k for k in np.argsort(costs, kind="stable") if np.isfinite(costs[k])]]
-    return (guess for guess in ranked if surface.at(guess).cost < np.inf)
+    yield from (guess for guess in ranked if surface.at(guess).cost < np.inf)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 
 import numpy as np
 
@@ -38,11 +38,11 @@ from gradproof.tables.names import listing
 from gradproof.tables.rows import Floats
 
 MAX_PARAMETERS = 200
-_FEWEST_STARTS, _MOST_STARTS = 6, 24
+_FEWEST_STARTS, _MOST_STARTS, _FEW_DRAWS = 6, 24, 4
 _RECENTRINGS, _PRECISE_STEPS = 3, 8
 _LEAST_FLOOR = 1e-200
 # The least eigenvalue of a Hessian that is scaled to a diagonal of ones.
-_FLAT, _NEARLY_FLAT = 1e-13, 1e-7
+_FLAT, _NEARLY_FLAT = 1e-13, 1e-6
 
 
 def minimise(problem: Problem, cost: Cost, settings: Settings) -> Solution:
@@ -103,7 +103,12 @@ def _descended(surface: CostSurface, given: Mapping[str, float], convex: bool) -
     """From several starts on a sample, and from the lowest minimum among those on every row."""
     sample, paths = surface.sampled, []
     ends: list[CostExpansion] = []
-    for start in islice(starts(sample, given), 2 if convex else _MOST_STARTS):
+    guesses, most = starts(sample, given), _MOST_STARTS
+    if convex:
+        # Any start leads to the minimum. Only rounding, or a kink, stops descent short of it.
+        guesses = chain(islice(starts(sample, given, _FEW_DRAWS), 1), guesses)
+        most = 1 if any(tests_in(surface.model)) else 3
+    for start in islice(guesses, most):
         paths.append(_newton(sample, start))
         ends.append(sample.at(paths[-1].end))
         if (convex or len(ends) >= _FEWEST_STARTS) and any(end.converged for end in ends):
@@ -149,8 +154,11 @@ def _proved(surface: CostSurface, path: Path, *, precise: bool) -> tuple[Path, P
     end = surface.at(path.end)
     if (basis := end.newton) is None or not end.converged:
         return path, None
-    is_valley = np.abs(basis * end.sizes[:, None]).max() ** 2 > 1 / _NEARLY_FLAT
-    further = _polished(surface, path, basis) if is_valley else path
+    further, (_, lengths, axes) = path, np.linalg.svd(basis * end.sizes[:, None])
+    if lengths[0] ** 2 > 1 / _NEARLY_FLAT:
+        # Along the principal axes, the valley's length does not leak into the other directions.
+        basis = basis if end.held.any() else basis @ axes.T
+        further = _polished(surface, path, basis)
     floor = _floor(surface, path.end)
     for _ in range(_RECENTRINGS):
         allowed = LOOSE_TOLERANCE * np.maximum(np.abs(further.end), floor)
