@@ -8,7 +8,9 @@ from gradproof.formulas.reading.definitions import head_of
 from gradproof.formulas.reading.tree import Node
 
 # The W beside a wᵢ may be diag(w), so only these letters are taken to be stacked.
-_LAYER_VALUES = re.compile(r"(?:[aopqz]|h(?=.)|phi)(?:\d+|_l(?:[+-]\d)?)?|.+_hat", re.IGNORECASE)
+_LAYER_VALUES = re.compile(
+    r"(?:[aopqz]|h(?=.)|phi)(?:\d+|_l(?:[+-]\d)?)?|.+_hat|y_star", re.IGNORECASE
+)
 
 
 class Aliases:

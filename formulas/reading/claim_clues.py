@@ -20,6 +20,7 @@ from gradproof.formulas.reading.conventions import (
     dialect_of,
     is_capital,
     is_data,
+    is_target,
 )
 from gradproof.formulas.reading.cost_mentions import differentiated_in_name
 from gradproof.formulas.reading.definitions import Definitions
@@ -134,6 +135,13 @@ class ClaimClues:
         unknowns = ("x", "x_hat", "x_star", "x_new", "x_opt")
         if not problem.is_identity and lefts[-1:] and lefts[-1].flat_name in unknowns:
             clues.parameters |= {"x"} & own
+        if (
+            lefts[-1:]
+            and lefts[-1].flat_name in ("X", "X_hat", "X_star")
+            and not problem.is_identity
+        ):
+            # With no targets there are no examples, so X is what the claim solves for.
+            clues.parameters |= set() if any(map(is_target, own)) else {"X"} & own
         clues.solved = solved
         clues.is_smaller = lambda name, larger, smaller: (
             not problem.choices.likelier(

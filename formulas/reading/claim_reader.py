@@ -39,7 +39,7 @@ from gradproof.formulas.reading.problem import CostReader
 from gradproof.formulas.reading.records import Reading
 from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.sources import Texts
-from gradproof.formulas.reading.statements import Classifier, Statement
+from gradproof.formulas.reading.statements import Classifier, Statement, leaves_sum_implied
 from gradproof.formulas.reading.syntax.splitting import KEYWORDS
 from gradproof.formulas.reading.texts import (
     Text,
@@ -208,7 +208,10 @@ class ClaimReader:
                 "the cost, or write a derivative as a fraction, as in ds_i/dx_j = ..."
             )
             return replace(reading, unless_proved=reason)
-        return replace(reading, unless_proved=classifier.unless_proved or problem.unless_proved)
+        reason = classifier.unless_proved or problem.unless_proved
+        if len(statements) > 1 and any(map(leaves_sum_implied, statements)):
+            reason = "The chain rule here may imply a sum over its repeated index. Write that sum."
+        return replace(reading, unless_proved=reason)
 
     def is_about_another_cost(self, statements: Sequence[Statement]) -> bool:
         """An x alone does not show that the J of an equation is the cost of the fitted line."""

@@ -145,6 +145,9 @@ def _facts(clause: str, others: list[str]) -> Iterator[Said]:
         or matched(rf"NAME{TRANSPOSE} ?= ?(?P=name)")
     ):
         yield from _square(names(match)[-1], facts.Symmetric)
+    elif match := matched(r"NAME has (?P<size>\w+) (?:(?P<rows>rows)|columns)"):
+        sizes = (match["size"], "") if match["rows"] else ("", match["size"])
+        yield from (StatedShape(name, sizes) for name in names(match))
     elif match := matched(r"NAME ?(?:\\succ|≻|(?P<weak>\\succeq|⪰)) ?0"):
         for name in names(match):
             yield from _square(name, _SYMMETRIC["semi" * bool(match["weak"]) + "definite"])

@@ -175,6 +175,11 @@ class Given:
             self.tree = self.tree.make("call", self.tree, text="np.sum")
             self.notes.append("the cost is added up over its entries")
         for node in self.tree.walk():
+            if node.kind == "entry" and [each.text for each in node.args[1:]] == [":", "0"]:
+                self.unless_proved = (
+                    "[:, 0] may take the only column or the first of many. For one, leave it out "
+                    "and state the shape, as in where W is n x 1."
+                )
             if (node.kind, node.text) == ("call", "detach"):
                 raise node.error("This would hide part of the cost from its gradient. Remove it.")
         names = set[str]().union(*(each.names for each in parsed))

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Sequence
 
 A_NAME = (
-    r"(?:\\(?:math\w+|bm|boldsymbol|vec|hat)\s*)?\{?\\?[^\W\d][^\W_]*\}?"
+    r"(?:\\(?:math\w+|bm|boldsymbol|vec|(?:wide)?(?:hat|tilde))\s*)?\{?\\?[^\W\d][^\W_]*\}?"
     r"(?:[_^](?:\{[^{}]*\}|\(\w\)|[^\W_]+\}?)|\^-(?!\S)|[⁽⁾])*_?"
 )
 A_LABEL = r"y(?:_[a-x]|_\{[a-x]\}|\^\{\([a-x]\)\}|\[[a-x]\])?"
@@ -71,6 +71,7 @@ HOLDS_ANYWAY = re.compile(
     rf"(?:activation(?: function)?|non-?linearity)(?:,? applied {_ENTRYWISE})?"
     rf"|\S*[1I]\S* {_IS} (?:the|an) indicator(?: function)?"
     r"|\(x_i, ?y_i\) are (?:the )?(?:given )?(?:data(?: points)?|observations)"
+    rf"|\\phi\(x_[in]\) ?(?:\\in|∈) ?{_REALS}"
     r"|(?:the )?x_i are not all (?:equal|the same)"
     rf"|each (?:row|column) of {_LOOK}X\}}? is (?:an?|one) "
     r"(?:training )?(?:example|sample|observation)"

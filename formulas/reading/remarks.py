@@ -65,6 +65,7 @@ _CAPTION_WORDS = (
     "|squared error|error|signal|term|log|likelihood|sigmoid|softmax|relu|tanh|activation|linear"
     "|residual|prediction|loss|cost|function|backprop(?:agation)?|backward|forward|pass|outer"
     "|vector|matrix|scalar|jacobian|hessian|closed|form|solution|ridge|ols|mle|descent|step"
+    r"|(?:\d+ )?(?:hidden )?(?:units?|neurons?)"
 )
 _GAP = r"(?:\\q?quad|  )(?:\s|\\q?quad|\\[,; ])*"
 _TEXT = r"\\(?:text\w*|mbox) ?\{ ?"

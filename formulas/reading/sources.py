@@ -33,6 +33,8 @@ from gradproof.formulas.reading.texts import (
 LINE = ("H(x) = a1 + a2*x", "y_hat_i = H(x_i)")
 _SIGMA = re.compile(r"^(\\sigma|σ) ?(= ?(?:\\frac\{1\}\{|1 ?/ ?\()1 ?\+ ?e\^\{?\(?-z\W*)$")
 _DEFINED_IN = re.compile(rf"^([^=,]{{1,30}})=([^=]{{1,300}}?)(?:\\q?quad ?)?({IN_REALS})[ .]*$")
+# After a caption, a wide gap parts two definitions.
+_NEXT_DEFINITION = re.compile(r"(?<=\}\)|\)\}) ?\\qquad (?=[^=]{1,20}=)")
 _ENTRIES_OF_LAYER = re.compile(
     r"((?:\\\w+\{)?([a-z])\}?\^\{[(\[]\w[)\]]\}) ?= ?[(\[](?:\2_\d,? ?){2,9}[)\]]"
     rf"{TRANSPOSE}?"
@@ -84,7 +86,7 @@ class Texts:
         """Whether the cost begins with max or min over its parameters, if with either."""
         expanded, where = macros_among(as_texts(where, "A definition"))
         cost = None if cost is None else expanded(as_text(cost, "The cost"))
-        where = list(map(unwrapped, where))
+        where = [part for text in where for part in _NEXT_DEFINITION.split(unwrapped(text))]
         where = list(map(with_lists_as_entries, where))
         where = [_DEFINED_IN.sub(r"\1=\2, \1 \3", text) for text in where]
         where = [_with_entries_named(text, [claim, *where]) for text in where]

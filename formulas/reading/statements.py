@@ -291,6 +291,16 @@ class Classifier(Mentions):
         return [Statement("update", subject, value) for value in values]
 
 
+def leaves_sum_implied(statement: Statement) -> bool:
+    """As ∂J/∂w = ∂J/∂zᵢ · ∂zᵢ/∂w does, if it is only a step towards the formula with the sum."""
+    factors = [statement.value]
+    while factors[0].kind == "product":
+        factors[:1] = factors[0].args
+    own = free_indices(statement.subject) if statement.subject else set()
+    is_chain = len(factors) > 1 and all(each.kind == "derivative" for each in factors)
+    return is_chain and bool(free_indices(statement.value) - own)
+
+
 def _with_zero_last(sides: Sequence[Node]) -> Sequence[Node]:
     """0 = ∂ℓ/∂θ = f says what ∂ℓ/∂θ = f = 0 does. ∂ℓ/∂θ = 0 = f says only that f is 0 there."""
     if len(sides) > 2 and sides[0].is_number(0):

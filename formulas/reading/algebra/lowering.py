@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import reduce
-from itertools import pairwise
+from itertools import pairwise, starmap
 
 import sympy
 from sympy import Expr
@@ -171,7 +171,10 @@ class Lowering(Context):
                 if value.rank == len(stated)
                 else zip(own.axes, wanted.axes, strict=False)
             )
-            if not all(a.unify(b) for a, b in pairs) or squeezed(value).rank != wanted.rank:
+            if (
+                not all(starmap(self.shapes.has_stated_size, pairs))
+                or squeezed(value).rank != wanted.rank
+            ):
                 raise Misfit("stated to be", own, wanted, name)
 
     def _entry(self, node: Node) -> Tensor:

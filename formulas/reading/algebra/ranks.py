@@ -189,6 +189,10 @@ class Ranks(ProductRanks):
                 self.visit(first, MATRIX if is_frobenius(node) else "")
                 self.visit(first, ARRAY)
             case "trace" | "det":
+                # The X of tr(X²B) is a matrix, as it is in tr(XXB).
+                for power in (each for each in first.walk() if each.kind == "power"):
+                    if is_whole_matrix(power.args[0]) and power.args[0].text not in self.numbers:
+                        self.visit(power.args[0], MATRIX)
                 self.visit(first, MATRIX)
             case "inv":
                 return self.visit(first, MATRIX)

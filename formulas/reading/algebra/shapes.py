@@ -124,6 +124,13 @@ class Shapes:
         self.adapting.append((Dimension(adapts=True), rows_by_default))
         return self.adapting[-1][0]
 
+    def has_stated_size(self, axis: Dimension, stated: Dimension) -> bool:
+        """A letter that no array of the cost has for its size is only a name for this one."""
+        if axis.unify(stated):
+            return True
+        is_new = self.settled and stated.runs and stated not in (self.rows, *self.dimensions)
+        return is_new and axis.runs
+
     def members(self, name: str) -> list[str]:
         """The digits of θ₀, θ₁, … for θ."""
         return numbered_members(name, self.used)

@@ -32,7 +32,10 @@ def paired(tokens: list[Token]) -> list[Token]:
             position += doubled
             sign = "‖" if doubled else token.text
             closes = inside and inside.text == sign
-            closes = closes and (result[-1].kind in _ENDS_OPERAND or result[-1].is_sigma)
+            is_starred = [each.text for each in result[-2:]] == ["^", "*"]
+            closes = closes and (
+                result[-1].kind in _ENDS_OPERAND or result[-1].is_sigma or is_starred
+            )
             token = token._replace(kind="CLOSE" if closes else "OPEN", text=sign)
         if token.kind in ("WORD", "NUMBER"):
             _check_no_lost_script(result, token, tokens[position : position + 1])

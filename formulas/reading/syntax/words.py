@@ -93,8 +93,10 @@ def _has_hidden_matrix_products(text: str) -> bool:
 def _matrices_in(word: str, after: str) -> set[str]:
     """The letters of AB, AXb and the TAx of x^TAx."""
     letters = word.removeprefix("T") if after == "POWER" else word
-    pattern = "[A-Z]{1,4}[xwvuyzhab]?" if letters == word else "[A-Z]{0,4}[a-z]?"
+    pattern = "[A-Z]{1,8}[xwvuyzhab]?" if letters == word else "[A-Z]{0,4}[a-z]?"
+    # A long run of capitals is a word, unless it repeats a few of them.
     is_product = re.fullmatch(pattern, letters) and after != "UNDER"
+    is_product = is_product and (len(letters) < 5 + letters[-1:].islower() or len({*letters}) < 4)
     return set(letters) if is_product and word not in COST_NAMES | _ABBREVIATIONS else set()
 
 
