@@ -7,6 +7,10 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
+pytestmark = pytest.mark.integration
+
 ROOT = Path(__file__).parents[1]
 PACKAGES = ("core", "formulas", "tables", "derive", "numeric", "verify", "reports", "web", "cli")
 

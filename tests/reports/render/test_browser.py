@@ -11,6 +11,8 @@ from gradproof.numeric import fit
 from gradproof.reports import write_report
 from gradproof.verify import verify
 
+pytestmark = pytest.mark.integration
+
 DRAG = """[0.3, 0.8, 1].map((share) => {
   const slider = document.getElementById("rate"), outcome = document.getElementById("outcome");
   slider.value = share * slider.max;

@@ -5,6 +5,8 @@ import pytest
 
 from gradproof.verify import check_backward, check_gradient, check_update
 
+pytestmark = pytest.mark.integration
+
 VALUES = np.random.default_rng(0).normal(size=(10, 6)).astype(np.float32)
 
 
