@@ -45,6 +45,7 @@ class NumpyFunctions:
         self.arguments, *self._routines = found
         self.facts = [] if backward is None else backward.facts_used
         """What the gradient's formula takes for granted."""
+        self._fact_places = [(fact, self.arguments.symbols.index(fact.name)) for fact in self.facts]
         self._cost, self._gradient = map(compiled, self._routines)
 
     @property
@@ -71,16 +72,16 @@ class NumpyFunctions:
 
     def _run(self, program: Callable[..., Any], params: Any, data: Any) -> list[Floats]:
         values = self.arguments.values(params, data)
-        for fact in self.facts if program is self._gradient else ():
-            _require(fact, values[self.arguments.symbols.index(fact.name)])
+        for fact, place in self._fact_places if program is self._gradient else ():
+            _require(fact, values[place])
         with np.errstate(all="ignore"):
             found = program(*values)
         results: list[Floats] = []
         taken = set(map(id, values))
         for each in found:
             # A caller may step in place, so no result shares memory with anything else.
-            is_shared = id(each) in taken or getattr(each, "base", None) is not None
-            results.append(np.array(each, dtype=np.float64, copy=is_shared or None))
+            is_own = type(each) is np.ndarray and each.base is None and id(each) not in taken
+            results.append(each if is_own and each.dtype == float else np.array(each, dtype=float))
             taken.add(id(each))
         # Bad data matter only if they spoil a result. The shorter of the two passes is first.
         columns = values[len(values) - len(self.inputs) :]
