@@ -36,7 +36,7 @@ from gradproof.formulas.reading.letters import with_layer_named
 from gradproof.formulas.reading.optimisers import with_states, with_steps_apart
 from gradproof.formulas.reading.parts import Parts, together
 from gradproof.formulas.reading.problem import CostReader
-from gradproof.formulas.reading.records import Reading
+from gradproof.formulas.reading.records import Part, Reading
 from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.sources import Texts
 from gradproof.formulas.reading.statements import Classifier, Statement, leaves_sum_implied
@@ -135,7 +135,7 @@ class ClaimReader:
         layers = [
             n for n, shape in problem.shapes.used.items() if re.match(r"W\d", n) and not shape
         ]
-        if layers[1:] and "X" in problem.shapes.used and not problem.stated.shapes:
+        if layers[1:] and not problem.stated.shapes:
             # As numbers, a claim that lacks a transpose would be right.
             raise problem.tree.error(
                 f"{', '.join(layers)} may be matrices or numbers. Say which, as in where "
@@ -202,6 +202,8 @@ class ClaimReader:
         last = statements[-1]
         is_matrix = last.kind == "equation" and not free_indices(last.subject or last.value)
         reading = replace(parts.reading(misshapen), sign_of_entries=not is_matrix)
+        if problem.unless_identity and any(map(_may_be_solved, reading.parts)):
+            raise last.value.error(problem.unless_identity)
         if self.is_about_another_cost(statements):
             reason = (
                 "No cost is given, and this names no parameter or target of the usual one. Give "
@@ -403,3 +405,8 @@ def _differentiated(text: Text, names: frozenset[str]) -> set[str]:
     """The names such as L that follow ∂, ∇ or d and then take brackets, as a cost does."""
     pattern = r"(?:∂|∇|partial|nabla|\bd|^|\})[^()=]{0,24}?([A-Za-z]+)\}?\s*(?:\\left)?\("
     return {name.removeprefix("d") for name in re.findall(pattern, text.text)} & names
+
+
+def _may_be_solved(part: Part) -> bool:
+    is_slope = part.left is not None and (part.left.has_derivative or part.right.has_derivative)
+    return part.kind in ("solution", "equation") and not is_slope

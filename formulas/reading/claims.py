@@ -122,7 +122,8 @@ def read_claim(
         if reason := _unread(remarks, texts.stated.unused, " ".join([claim, *where])):
             reading = replace(reading, unless_proved=reason)
         maximize = texts.maximize if remarks.maximize is None else remarks.maximize
-        reading = replace(reading, maximize=maximize, sign=remarks.sign, sought=texts.sought)
+        sought = texts.sought or reading.sought
+        reading = replace(reading, maximize=maximize, sign=remarks.sign, sought=sought)
         if remarks.is_definite:
             reading = replace(reading, sign_of_entries=False)
         return replace(reading, repairs=partial(_repaired, partial(reader, shapes), is_code))

@@ -117,6 +117,7 @@ class Mentions:
     def check_same_quantity(self, name: Node) -> None:
         """The cost −ℓ is not ℓ, log L is not L, and MSE is not RMSE."""
         is_bare = name.text == self.own and (self.title.startswith(("-", "log ")))
+        is_bare |= name.text in ("ell", "l") and self.title == "-log L"
         kinds = {_MEASURES.get(each.upper()) for each in (name.text, self.own)}
         if is_bare or (None not in kinds and len(kinds) > 1):
             raise name.error(

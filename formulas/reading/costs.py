@@ -30,7 +30,7 @@ def read_cost(
     def read(choices: Choices) -> Reading:
         problem = CostReader(texts, choices, wanted, keep_names=True)
         problem.read_cost()
-        values = [problem.variable(name) for name in wanted or problem.likely_parameters()]
+        values = [problem.variable(name) for name in wanted or _sought(problem, texts)]
         return problem.reading([each for value in values for each in problem.components(value)])
 
     return replace(only_reading(read, lambda reading: reading.cost.expr), maximize=texts.maximize)
@@ -49,10 +49,18 @@ def read_matrix_cost(
     def read(choices: Choices) -> MatrixCost | None:
         problem = CostReader(texts, choices, wanted)
         problem.read_cost()
-        return matrix_cost_of(problem, wanted or problem.likely_parameters())
+        return matrix_cost_of(problem, wanted or _sought(problem, texts))
 
     typed = only_reading(read, lambda found: found)
     return typed and replace(typed, maximize=texts.maximize)
+
+
+def _sought(problem: CostReader, texts: Texts) -> list[Node]:
+    """Under a min over b, the other names are given."""
+    names = problem.likely_parameters()
+    if not texts.sought <= {each.flat_name for each in names}:
+        return names
+    return [each for each in names if each.flat_name.startswith(tuple(texts.sought))] or names
 
 
 def matrix_cost_of(problem: CostReader, names: Sequence[Node]) -> MatrixCost | None:

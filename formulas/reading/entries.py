@@ -48,7 +48,7 @@ def with_short_sums_spelled(statements: Sequence[Node], claim: str) -> list[Node
     return list(map(spelled, statements))
 
 
-def with_classes_summed(statements: Sequence[Node]) -> list[Node]:
+def with_classes_summed(statements: Sequence[Node], claim: str) -> list[Node]:
     """Beside p = softmax(z), y₁ log p₁ + y₂ log p₂ has a term for each class. The cost is first."""
     cost, *others = statements
     heads = {
@@ -57,6 +57,7 @@ def with_classes_summed(statements: Sequence[Node]) -> list[Node]:
         if each.kind == "relation" and (head := head_of(each.args[0]))
     }
     outputs = {name for name, each in heads.items() if each.args[-1].text == "softmax"}
+    last = max(map(int, re.findall(r"\b[yt]_\{?(\d)", claim)), default=0)
 
     def whole(node: Node, number: str) -> Node:
         if node.kind != "name":
@@ -76,6 +77,8 @@ def with_classes_summed(statements: Sequence[Node]) -> list[Node]:
             if (
                 is_series
                 and names & outputs
+                and names - outputs
+                and len(node.args) >= last
                 and all(is_data(n) or n == "t" for n in names - outputs)
             ):
                 return node.make("call", first, text="np.sum")

@@ -50,7 +50,8 @@ _WORDS = re.compile(
           | predict(?:ion|ed)|true|actual|observed|ground[- ]truth|label|value|weight|input
           | (?:hyper-?)?parameter|regulari[sz]ation|intercept|slope|logit|score|layer|hidden
           | (?:pre-?)?activation|training|sample|example|observation|model|residual|variable
-          | correct|class|index|first|second|last|desired|expected|upstream|error|unit|neuron
+          | correct|class|index|first|second|last|desired|expected|upstream|error|neuron
+          | unit(?![ ](?:(?:column|row)[ ])?vector|[ ]matri)
           | one[ ]row[ ]per|learning[ ]rate|of(?![ ](?:length|size|shape|dim|order))
           | not[ ]necessarily[ ]symmetric
           | (?:w\.r\.t\.?|with[ ]respect[ ]to)[ ]\S+$)s?)\b

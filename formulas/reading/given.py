@@ -121,6 +121,8 @@ class Given:
             self.vocabulary = replace(self.vocabulary, indices=self.vocabulary.indices | classes)
             parsed = [text.parsed(self.vocabulary, choices) for text in given]
             statements = [s for each in parsed for s in (*each.statements, *each.definitions)]
+        self.unless_identity = ""
+        """Why to refuse a solution, if a bound that it might break is not used."""
         self.unless_proved = ""
         """Why to refuse a claim that is not proved, if the cost was read as a more general one."""
         first = int(bool(texts.cost))
@@ -225,13 +227,17 @@ class Given:
         names = {n.flat_name for each in statements for n in each.walk() if n.kind == "name"}
         statements = [with_sums_over_layers(each, names) for each in statements]
         statements = with_short_sums_spelled(statements, claim)
-        if texts.cost and claim and (summed := with_classes_summed(statements)) != statements:
+        if (
+            texts.cost
+            and claim
+            and (summed := with_classes_summed(statements, claim)) != statements
+        ):
             statements = summed
             self.notes.append("the cost has a term for each class, however many there are")
             self.unless_proved = (
                 "This is not shown for any number of classes. Write the cost as a sum."
             )
-            if any(size.isdigit() for shape in texts.stated.shapes for size in shape.sizes):
+            if any(size for shape in texts.stated.shapes for size in shape.sizes):
                 raise statements[0].error("Write the cost as a sum over the classes.")
         return with_class_deltas(with_labels_picking(statements), self.true_classes)
 
@@ -279,7 +285,7 @@ class Given:
                 raise fact.name.error(reason)
             self.stated.values.remove(fact)
             self.notes.append(f"{name} has a definition, so no proof here uses a fact about it")
-            self.unless_proved = reason
+            self.unless_proved = self.unless_identity = reason
         for mean in (
             each
             for each in self.definitions.known.values()

@@ -144,7 +144,7 @@ _NAMED_FUNCTION = re.compile(
 _LISTED = re.compile(
     rf"(?P<name>{_LOOK}\\?[A-Za-z]+\}}?)_(?:1|\{{1\}})(?P<turned>{TRANSPOSE})?, ?"
     rf"(?:(?P=name)_(?:2|\{{2\}})(?P=turned)?, ?)?{_DOTS} ?,? ?"
-    r"(?P=name)_(?:[nNm]|\{[nNm]\})(?P=turned)?"
+    r"(?P=name)_(?P<last>[nNm]|\{[nNm]\})(?P=turned)?"
 )
 _LINE_OF_MATRIX = re.compile(
     rf"(?P<name>{_LOOK}[a-vz]\}}?)_\{{?(?P<index>[a-z])\}}? {_IS} (?:the )?"
@@ -236,6 +236,14 @@ def matrix_listed(text: str) -> str:
     # The examples must be the rows of X, so that its last row has their count.
     is_by_row = re.search(r"_[nNm],?\d|\([nNm]\)", "".join(rows[-1][:2]))
     return name if is_by_row or name != "X" else ""
+
+
+def range_listed(text: str) -> str:
+    """The range that w₁, …, wₙ > 0 is stated for, as that of a definition is written."""
+    listed = _LISTED.match(text.strip())
+    if listed is None or with_lists_as_entries(text) == text:
+        return ""
+    return f"{listed['name']}_i = …, i = 1..{listed['last'].strip('{}')}"
 
 
 def with_lists_as_entries(text: str) -> str:

@@ -88,7 +88,7 @@ class Reading:
     maximize: bool | None = None
     """Whether updates should go uphill. None leaves that to the objective."""
     sought: frozenset[str] = frozenset()
-    """The names under the min or max that the cost begins with, if it has any."""
+    """The names under the min or max that the cost begins with, or else the b of its J(b)."""
     sign: str = ""
     """The <, <=, > or >= by which the claim's last side is also said to compare with 0."""
     sign_of_entries: bool = False

@@ -70,13 +70,14 @@ _CAPTION_WORDS = (
 _GAP = r"(?:\\q?quad|  )(?:\s|\\q?quad|\\[,; ])*"
 _TEXT = r"\\(?:text\w*|mbox) ?\{ ?"
 _WORDS = rf"(?:(?:{_CAPTION_WORDS})\b[- ]?){{1,8}}"
-_A_SIZE = r"(?:\d+|[A-Za-z](?:_(?:\w+|\{[\w\\{}]+\})|\^\{?\[[\w-]+\]\}?)?)"
+# (x × w) and (a × y) are products, since these letters count nothing.
+_A_SIZE = r"(?:\d+|(?-i:[b-dhk-rB-V])(?:_(?:\w+|\{[\w\\{}]+\})|\^\{?\[[\w-]+\]\}?)?)"
 _TWO_SIZES = rf"{_A_SIZE}(?: ?(?:\\times|×) ?| x ){_A_SIZE}"
 _CAPTION = re.compile(
     rf"(?<=\S)\s?(?:{_GAP}(?:"
     rf"\(?{_TEXT}\(?(?:{_WORDS}|(?-i:[A-Z]{{1,3}})-? ?\d{{1,2}})\)? ?\}}\)?"
     # One word in brackets may be a factor.
-    rf"|\((?=[a-z]+[- ][a-z]){_WORDS}\)|\((?-i:BP)\d\)|[(\[]{_TWO_SIZES}[)\]]"
+    rf"|\((?=[a-z]+ [a-z]|(?:cross|log|closed)-){_WORDS}\)|\((?-i:BP)\d\)|[(\[]{_TWO_SIZES}[)\]]"
     rf"|[(\[]?(?:{_TEXT}\(?)?shape:? ?\}}?:? ?[(\[]?"
     rf"(?:{_TWO_SIZES}|{_A_SIZE}, ?{_A_SIZE}?)[)\]}} ]*"
     rf")| +(?:←|<-|//) (?=[a-z]+[- ][a-z]){_WORDS})\s*$",
@@ -87,7 +88,9 @@ _ASIDE = re.compile(
     rf"(?<=[\w)\]}}|'ᵀ])\s?{_GAP}(?:{_TEXT}\(|\({_TEXT}|\((?={_PLAIN_WORD} ))"
     # Words that do arithmetic are part of the formula.
     r"(?!.*\b(?:times|plus|minus|twice|half|per|mean|(?:divid|multipl|negat|transposed|averag"
-    r"|summed|scaled|added|subtract)\w*)\b)"
+    r"|summed|scaled|added|subtract|doubl|opposite|flip)\w*|squared(?! \w))\b|.* - [^()]*\W*$)"
+    # So are words that change what is sought.
+    r"(?!.*(?:subject|constrain|bound|maxim))"
     r"(?P<words>[^\W\d_](?:[^\W\d_]|[ ,.'-]){1,80})\}?\) ?\}?\s*$"
 )
 # After a formula, and not after the one name of a stated fact.
@@ -302,8 +305,12 @@ def without_goal(cost: str) -> tuple[str, bool | None]:
     return cost, None
 
 
+def has_constraint(goal: str) -> bool:
+    return bool(_BOUND.search(goal))
+
+
 def _check_unbounded(goal: str) -> None:
-    if _BOUND.search(goal):
+    if has_constraint(goal):
         raise InputError(
             f"The constraint in {goal.strip()} is not read. State it with where, as in w >= 0."
         )

@@ -128,6 +128,7 @@ class Respelling:
         is_network = any(
             _TIME_ABOVE.search(text) and re.search(r"max|tanh|sigm|σ", text) for text in given
         )
+        is_network &= not any(map(_has_name_with_and_without_time, given))
         if is_network and not is_update and not any(map(_SUM_OVER_TIME.search, self.texts)):
             self.notes.append("the step t is left out of the names")
             self.add(partial(_TIME_ABOVE.sub, _without_time))
@@ -191,6 +192,13 @@ class Respelling:
 def _without_time(mark: re.Match[str]) -> str:
     above = (f"[t{mark['step']}]" if mark["step"] else "") + (mark["turned"] or "")
     return f"^{{{above}}}" if above else " "
+
+
+def _has_name_with_and_without_time(text: str) -> bool:
+    """The x⁽ᵗ⁾ and the x of one formula are two things."""
+    text = re.sub(r"\\(?:hat|tilde|bar)\W*\w|\\[A-Za-z]+|\w{3,}", " ", text)
+    timed = re.findall(rf"([A-Za-z]){_TIME_ABOVE.pattern}", text)
+    return any(re.search(rf"(?<![_{{]){name}(?![_^}}])", text) for name, *_ in timed)
 
 
 def _frobenius(norm: re.Match[str]) -> str:

@@ -10,7 +10,7 @@ from gradproof.formulas.reading.in_place import (
     without_changes_between,
     without_dictionaries,
 )
-from gradproof.formulas.reading.phrases import TRANSPOSE, with_lists_as_entries
+from gradproof.formulas.reading.phrases import TRANSPOSE, range_listed, with_lists_as_entries
 from gradproof.formulas.reading.remarks import (
     IN_REALS,
     unwrapped,
@@ -50,7 +50,7 @@ def _with_entries_named(text: str, every: Sequence[str]) -> str:
     return f"{listed[2]} = {listed[1]}"
 
 
-def _names_sought(cost: str) -> frozenset[str]:
+def names_sought(cost: str) -> frozenset[str]:
     """The a and b of min over a, b. There are none if they cannot be read as names."""
     braced = r"\{((?:[^{}]|\{[^{}]*\})*)\}"
     under = re.search(
@@ -87,16 +87,17 @@ class Texts:
         expanded, where = macros_among(as_texts(where, "A definition"))
         cost = None if cost is None else expanded(as_text(cost, "The cost"))
         where = [part for text in where for part in _NEXT_DEFINITION.split(unwrapped(text))]
+        ranges = filter(None, [range_listed(text) for text in where])
         where = list(map(with_lists_as_entries, where))
         where = [_DEFINED_IN.sub(r"\1=\2, \1 \3", text) for text in where]
         where = [_with_entries_named(text, [claim, *where]) for text in where]
-        self.as_given = [*as_texts(cost, "The cost"), *where]
+        self.as_given = [*as_texts(cost, "The cost"), *where, *ranges]
         self.respelling = Respelling("".join(as_texts(cost, "The cost")), where, claim)
         if cost is not None:
             text = without_captions(_TITLE.sub(r"\1", as_text(cost, "The cost")))
             whole = self.with_labels(text)
             text, self.maximize = without_goal(whole)
-            self.sought = frozenset() if self.maximize is None else _names_sought(whole)
+            self.sought = frozenset() if self.maximize is None else names_sought(whole)
             self.cost = Text(
                 self.stated.taken_from(text, starts_with_formula=True), columns or None
             )

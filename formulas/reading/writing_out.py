@@ -129,6 +129,8 @@ class Writer(Given):
                     self.lowering.statement(self.tree.make("name", *entry, text=name))
                 )
         check_ranges(self.as_given, cost.written, arrays)
+        arguments = self.left.args[1:] if self.left and self.left.kind == "apply" else ()
+        listed = (name for each in arguments for name in each.walk() if name.kind == "name")
         return Reading(
             cost,
             (),
@@ -141,6 +143,9 @@ class Writer(Given):
             notes=self.all_notes(),
             facts=facts,
             fixed=frozenset(each.flat_name for each in name_nodes(self.stated.fixed, "A fact")),
+            sought=frozenset(
+                each.flat_name for each in listed if self.is_parameter(each.flat_name)
+            ),
             shapes=tuple(shapes.summary()),
             cost_name=self.name,
             provisos=provisos,

@@ -56,8 +56,8 @@ def check_no_guess(
             f"This is shown only if {shown(name)} does not depend on {shown(by)}, yet it has that "
             f"derivative. Define {shown(name)} with where, or state that it is constant."
         )
-    if verdict.ok and reading.sought:
-        _check_sought(reading, judge)
+    if verdict.ok:
+        check_sought(reading, judge)
     has_state = any(part.kind == "state" for part in reading.parts)
     for part in reading.parts:
         _check_predictions(reading, part, slopes)
@@ -67,17 +67,18 @@ def check_no_guess(
             _check_subject(reading, part, part.left.expr)
 
 
-def _check_sought(reading: Reading, judge: Callable[[Reading], Verdict]) -> None:
-    """Under a min over b alone, another parameter may be given, or may have been left out."""
+def check_sought(reading: Reading, judge: Callable[[Reading], Verdict | None]) -> None:
+    """Under a min over b alone, or in J(b), another parameter may be given or just left out."""
     names = {str(base_of(param)) for param in reading.params}
     others = {name for name in names if not name.startswith(tuple(reading.sought))} - reading.fixed
     is_solved = any(p.kind in ("solution", "equation") and not is_update(p) for p in reading.parts)
-    if not (is_solved and others and reading.sought <= names):
+    if not (is_solved and others and reading.sought and reading.sought <= names):
         return
     if not judge(replace(reading, fixed=reading.fixed | others, is_brief=True)):
         raise InputError(
             f"This is shown only for the optimum over {', '.join(sorted(others))} too. Name every "
-            "parameter under the min or max, or state with where what is constant."
+            "parameter under the min or max and on the cost's left side, or state with where what "
+            "is constant."
         )
 
 

@@ -10,6 +10,7 @@ from gradproof.formulas.reading.conventions import (
     dialect_of,
     is_capital,
     is_data,
+    is_written_maths,
 )
 from gradproof.formulas.reading.tree import Node
 
@@ -40,7 +41,9 @@ class Usage:
 
     def is_code(self, node: Node) -> bool:
         """Whether * works entry by entry here, and vectors have no direction."""
-        return dialect_of(node.place.text).numpy or node.place.text in self.code
+        text = node.place.text
+        is_beside_code = bool(self.code) and ".T" in text and not is_written_maths(text)
+        return dialect_of(text).numpy or text in self.code or is_beside_code
 
     def is_octave(self, node: Node) -> bool:
         return dialect_of(node.place.text).octave

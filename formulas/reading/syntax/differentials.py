@@ -20,9 +20,9 @@ def read_derivative(reader: PieceReader, first: Piece, rest: list[Piece]) -> Tak
         is_alone = len(inside) == 1 and inside[0].atom.kind == "fraction"
         if is_alone and leaves(inside[0].atom.args[0]) == "∂":
             return read_derivative(reader, inside[0], rest)
-    is_enclosed = first.is_bracket and len(sign.args) == 1 and leaves(sign).startswith(("∇", "∂"))
+    is_enclosed = first.is_bracket and len(sign.args) == 1 and leaves(sign).startswith("∇")
     if is_enclosed and not first.postfixes and rest and _lists_names(rest[0]):
-        # The (x) of (∇f)(x) is where the gradient is taken.
+        # The (x) of (∇f)(x) is where the gradient is taken. That of (∂J/∂z)(x) is a factor.
         inner = ungrouped(reader.read(sign))
         if inner.kind == "derivative":
             return inner, rest[1:]

@@ -253,6 +253,10 @@ def test_a_name_that_is_listed_or_stated_to_be_constant_is_held_so():
     assert derive(cost="L^2 + w^2", params="w, L").params == ("w", "L")
 
 
+def test_a_min_names_the_parameters():
+    assert derive(cost=r"\min_b \sum (a + b x_i - y_i)^2").params == ("b",)
+
+
 def test_no_closed_form_is_written_beside_an_inverse():
     assert derive(cost="(x-mu)^T Sigma^{-1} (x-mu)", params="mu").closed_form is None
 
