@@ -17,10 +17,13 @@ from gradproof.derive.matrix_derivation import MatrixDerivation
 from gradproof.derive.notation import Notation, notation_named
 from gradproof.derive.objective import CostText, Objective, Parameter, names_of, unused
 from gradproof.derive.steps.affine import depends
+from gradproof.formulas.cost import CostRequest
 from gradproof.formulas.functions import sigmoid_argument
 from gradproof.formulas.indices import base_of
+from gradproof.formulas.inverse import OfSquareMatrix
 from gradproof.formulas.printing.spelling import Spelling
 from gradproof.formulas.reading import Reading, read_cost, read_matrix_cost
+from gradproof.formulas.reading.table_costs import TableCost
 from gradproof.formulas.symbols import array, count, scalar
 from gradproof.formulas.undefined_names import check_defined, is_prediction
 from gradproof.formulas.written import Named, nodes, plus, replaced
@@ -52,10 +55,15 @@ def derivation_from(
 
 def derivation_for_table(cost: str, where: Sequence[str], columns: Sequence[str]) -> Derivation:
     """By every name that is not a column, as a fit reads the cost."""
-    source = CostText(cost, tuple(where), tuple(columns))
-    wrt = read_cost(cost, where=where, columns=columns).params
-    names = dict.fromkeys(f"`{getattr(each, 'base', each).name}`" for each in wrt)
-    return derivation_of(objective_from(source, list(names), notation_named(None)))
+    read = TableCost(CostRequest(cost, tuple(where), None), columns)
+    source = CostText(cost, tuple(read.where), tuple(columns))
+    names = dict.fromkeys(base_of(each).name for each in read.reading.params)
+    # The θ₀ of a sum from zero comes with its θ.
+    firsts = {f"{name}0" for name in names} if "x0" in read.vectors else ()
+    params = [f"`{name}`" for name in names if name not in firsts]
+    if read.written.has(OfSquareMatrix):
+        return derivation_from(cost, params, source.where, notation_named(None))
+    return derivation_of(objective_from(source, params, notation_named(None)))
 
 
 def _learned(names: Sequence[str]) -> tuple[str, ...]:

@@ -65,7 +65,11 @@ def with_arguments(node: sympy.Basic, args: Sequence[sympy.Basic]) -> sympy.Basi
     depth = max(map(sum_depth, args)) if is_function else 0
     if depth >= SHALLOW or (depth and _has_nothing_to_cancel(node, *args)):
         return node.func(*args, evaluate=False)
-    return node.func(*args)
+    built = node.func(*args)
+    if isinstance(built, Relational) and (first := built.canonical) != first.canonical:
+        # Among cases, SymPy would turn such as u - v > 2v - 2u round and round for ever.
+        return built.func(built.lhs - built.rhs, 0)
+    return built
 
 
 def _has_nothing_to_cancel(node: sympy.Basic, *args: sympy.Basic) -> bool:

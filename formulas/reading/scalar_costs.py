@@ -252,9 +252,6 @@ class ScalarCost:
             what = "classes" if self._axes[node] is self._classes.labels else "features"
             self._counts[node.name] = f"the number of {what}"
             return self._length(node)
-        if node.name in self._read.means:
-            self._counts[node.name] = f"the mean of {(name := self._read.means[node.name])}"
-            return over(self._total(self._value(name, scalar(self._vectors[name]))), ROWS)
         if not node.is_integer:
             name = self._spellings.get(node.name, node.name)
             self._params[name] = node

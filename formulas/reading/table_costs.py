@@ -43,7 +43,7 @@ class TableCost:
         for name, listed in filter(None, lists.values()):
             if listed != self.listed[name] or len({*listed}) < len(listed):
                 raise InputError(f"{name} or one of its columns is listed twice. Remove one.")
-        where = [text for text in request.where if lists[text] is None]
+        self.where = where = [text for text in request.where if lists[text] is None]
         self.sizes = {size[1]: int(size[2]) for size in map(_SIZE.fullmatch, where) if size}
         """As in K = 3."""
         texts = Texts(request.text, where, columns)
@@ -108,11 +108,6 @@ class TableCost:
         self._sum_over_rows()
         self.vectors = [name for name, shape in data.items() if len(shape) == 1]
         """The names that have a value for each row."""
-        symbols = sorted(each.name for each in self.written.free_symbols if each.is_Symbol)
-        self.means = {n: n.removesuffix("_bar") for n in symbols if n.endswith("_bar")}
-        self.means = {n: of for n, of in self.means.items() if of in columns or of in self.vectors}
-        """As x̄ is that of x."""
-        self.vectors += [name for name in self.means.values() if name not in self.vectors]
         self.widths: dict[str, Expr] = {}
         """Each matrix of data, with the number of its columns."""
         for name, shape in data.items():

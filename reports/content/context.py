@@ -129,6 +129,8 @@ class FitContext:
     @property
     def cheap_to_evaluate(self) -> bool:
         """A quadratic cost needs only moments. Any other reads every row, every time."""
+        if (cost := self.run.problem.cost) and cost.paired:
+            return False
         return len(self.run.sample) == self.fit.rows or self.run.solution.surface.quadratic
 
     @cached_property

@@ -9,6 +9,7 @@ from sklearn.linear_model import LogisticRegression
 
 from gradproof.errors import InputError, NotCertifiedError
 from gradproof.numeric import fit
+from gradproof.reports.content.context import derivation_of
 
 MEASURES, KINDS = datasets.load_iris(return_X_y=True)
 NAMES = np.array(["setosa", "versicolor", "virginica"])
@@ -174,3 +175,16 @@ def test_one_feature_is_x_and_a_text_target_may_keep_its_name():
     for name in ("kind", "y_true"):
         result = fit(table, "kind", cost=f"sum(({name} - a - b*x)^2)", features="sl")
         assert result.params["b"] == pytest.approx(slope)
+
+
+@pytest.mark.parametrize(
+    ("cost", "where", "derived_by"),
+    [
+        (r"\|X W - Y\|_F^2", ["Y = (pl, pw)", "X = (1, sl)"], ("W",)),
+        (r"\sum_i (\sum_{j=0}^p \theta_j x_{ij} - y_i)^2", [], ("theta0", "theta")),
+        ("sum(max(0.9*r, -0.1*r))", ["r = pw - a - b*sl"], ("a", "b")),
+    ],
+)
+def test_its_report_derives_the_cost_as_it_was_fitted(cost, where, derived_by):
+    derivation = derivation_of(fit(IRIS[::7], cost=cost, where=where))
+    assert derivation.checked and derivation.params == derived_by
