@@ -51,6 +51,10 @@ class ClaimClues:
             each.kind == "transpose" or (each.kind == "power" and inverse_power(each) == "T")
             for each in whole.walk()
         )
+        # So does the Wᵀ in the definition of a δ, which the cost does not use.
+        bodies = (node for each in self.definitions.known.values() for node in each.body.walk())
+        if any(node.kind == "transpose" and node.args[0].text[:1] == "W" for node in bodies):
+            notation.in_claim = notation.claim_transposes = True
         capital = "" if notation.in_cost or problem.stated.shapes else _may_be_matrix(problem.tree)
         if capital:
             notation.in_cost = notation.claim_transposes or problem.choices.likelier(

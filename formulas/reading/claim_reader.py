@@ -132,16 +132,18 @@ class ClaimReader:
     def read(self) -> Reading:
         problem = self.problem
         problem.read_cost(may_be_array=True)
-        layers = [
-            n for n, shape in problem.shapes.used.items() if re.match(r"W\d", n) and not shape
-        ]
-        if layers[1:] and not problem.stated.shapes:
+        numbers = [name for name, shape in problem.shapes.used.items() if not shape]
+        layers = [name for name in numbers if re.match(r"[UVW](?:\d|_|$)", name)]
+        is_stated = any(each.name.flat_name in (*layers, "x") for each in problem.stated.shapes)
+        is_network = any(each.kind in ("named", "call") for each in problem.tree.walk())
+        is_network &= any(name[0] == "W" for name in layers)
+        if layers[1:] and is_network and not is_stated:
             # As numbers, a claim that lacks a transpose would be right.
             raise problem.tree.error(
                 f"{', '.join(layers)} may be matrices or numbers. Say which, as in where "
                 f"{layers[0]} is a matrix, or {layers[0]} is a scalar."
             )
-        if layers:
+        if layers := [name for name in layers if re.match(r"W\d", name)]:
             problem.notes.append(
                 f"nothing shows a matrix, so the weights {', '.join(layers)} are numbers. "
                 f"Otherwise add where {layers[0]} is a matrix"

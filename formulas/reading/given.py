@@ -61,6 +61,7 @@ from gradproof.formulas.reading.labels import (
 )
 from gradproof.formulas.reading.letters import Letters
 from gradproof.formulas.reading.phrases import HELD_FIXED
+from gradproof.formulas.reading.ranges import fitted_to_sums
 from gradproof.formulas.reading.said import StatedShape
 from gradproof.formulas.reading.sources import LINE, Texts
 from gradproof.formulas.reading.syntax.words import Vocabulary
@@ -187,6 +188,7 @@ class Given:
         names = set[str]().union(*(each.names for each in parsed))
         names |= {each.text for each in body.walk() if each.kind == "name"}
         self.vocabulary = replace(self.vocabulary.including(names), closed=True)
+        self.stated.shapes = [fitted_to_sums(each, self.tree) for each in self.stated.shapes]
         stems = self.parameter_names(parameters)
         written = [text.text for text in given]
         is_code = any(dialect_of(text).numpy for text in written)

@@ -1,5 +1,7 @@
 """A cost with its definitions, read once so that statements can be read against it."""
 
+import re
+
 from gradproof.formulas.reading import limits
 from gradproof.formulas.reading.algebra.dimensions import ONE
 from gradproof.formulas.reading.algebra.inference import (
@@ -19,6 +21,8 @@ from gradproof.formulas.reading.conventions import (
     COST_NAMES,
     MEMBERSHIP,
     PENALTIES,
+    RATES,
+    WEIGHTS,
     is_data,
     is_input,
     is_target,
@@ -26,6 +30,9 @@ from gradproof.formulas.reading.conventions import (
 from gradproof.formulas.reading.errors import FormulaError, ManyValues
 from gradproof.formulas.reading.tree import Node, bound_index, free_indices
 from gradproof.formulas.reading.writing_out import Writer
+
+# A product needs no brackets round a single term.
+_AS_CALL = re.compile(r"(?:\\[A-Za-z]+|[^\W\d_])(?:\\left)?\((?P<argument>[^()+−-]*)\)")
 
 
 class CostReader(Writer):
@@ -64,11 +71,31 @@ class CostReader(Writer):
                 "Nothing here gives each class its own score. Say which weights are a matrix, as "
                 "in where w is a matrix."
             )
+        self.check_no_function_as_factor()
         if self.cost.free and "sum" in self.choices.unusual:
             raise self.tree.error("A row index stands outside the cost's sum. Add brackets.")
         if len(shapes.used) > 2 * limits.PARAMETERS:
             raise self.tree.error(f"A cost may have {limits.PARAMETERS:,} parameters. Use fewer.")
         shapes.settle(letters_inside_model(self.tree), self.clues.solved)
+
+    def check_no_function_as_factor(self) -> None:
+        """The b of b(θ) − yθ is a function, unless it is also used without such brackets."""
+        uses: dict[str, list[Node]] = {}
+        for use in names_in(self.tree):
+            uses.setdefault(use.flat_name, []).append(use)
+        moving = set(filter(self.is_parameter, uses))
+        stated = self.stated.names
+        for name in sorted(moving - stated - PENALTIES - RATES - WEIGHTS - {"C", "gamma"}):
+            calls = [call for each in uses[name] if (call := _AS_CALL.match(*each.place))]
+            if len(calls) < len(uses[name]):
+                continue
+            text, inside = calls[0].string, calls[0].span("argument")
+            others = (each.place for other in moving - {name} for each in uses[other])
+            if any(at.text == text and at.position in range(*inside) for at in others):
+                raise uses[name][0].error(
+                    f"{name} may be a function or a factor. Define it with where, or write * "
+                    "before the bracket."
+                )
 
     def make_one_number(self, *, may_be_array: bool) -> None:
         """Only a row may be left over. In (Wᵀx − y)², this shows that W has one column."""

@@ -3,11 +3,15 @@
 import re
 import unicodedata
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 import sympy
 
 from gradproof.formulas.indices import Limit, free_symbols
+from gradproof.formulas.reading.conventions import COUNTS, WEIGHTS
 from gradproof.formulas.reading.errors import FormulaError, Place
+from gradproof.formulas.reading.said import StatedShape
+from gradproof.formulas.reading.tree import Node
 
 _RANGE = re.compile(
     r"(?<![\w\\])(?P<index>[i-l]) ?(?:=|(?:\\in|∈) ?\\?\{) ?(?P<first>[01])(?:[\s,12]|\\[,; ])*"
@@ -37,6 +41,32 @@ def check_ranges(problem: Sequence[str], cost: sympy.Expr, arrays: Collection[sy
                     f"from {max(starts, default=1)} to {end}. Give both the same range.",
                     Place(stated.string, stated.start()),
                 )
+
+
+def fitted_to_sums(shape: StatedShape, cost: Node) -> StatedShape:
+    """A sum is read as covering a whole axis, so it must end where the stated size does.
+
+    One from 0 to n has n + 1 terms by itself, and needs no name for that size.
+    """
+    sizes = [re.sub("[ ()]", "", size) for size in shape.sizes]
+    for total in (each for each in cost.walk() if each.kind == "sum" and each.args[3:]):
+        term, index, first, last = total.args[:4]
+        if not last.is_bare_name:
+            continue
+        if first.is_number(0):
+            sizes = ["" if size == f"{last.text}+1" else size for size in sizes]
+        uses = (each for each in term.walk() if each.kind == "name" and each.args == (index,))
+        lengths = [size for size in sizes if size != "1"]
+        if len(lengths) == 1 and any(each.text == shape.name.flat_name for each in uses):
+            # Authors count their rows by several letters, but never n rows by n + 1.
+            is_other = re.fullmatch("[a-zA-Z]", lengths[0]) and lengths[0] != last.text
+            is_other = is_other and not {lengths[0], last.text} <= {*COUNTS}
+            if lengths[0] == f"{last.text}+1" or (is_other and shape.name.text in WEIGHTS):
+                raise last.error(
+                    f"This sum ends at {last.text}, but {shape.name.flat_name} has {lengths[0]} "
+                    "entries. Give both the same size, and write any other entry apart."
+                )
+    return replace(shape, sizes=tuple(a and b for a, b in zip(sizes, shape.sizes, strict=True)))
 
 
 def _range_in(text: str) -> re.Match[str] | None:
