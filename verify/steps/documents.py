@@ -10,8 +10,8 @@ from itertools import accumulate, groupby, islice
 from typing import NamedTuple
 
 from gradproof.errors import InputError
+from gradproof.formulas.reading.syntax.own_macros import Macros
 from gradproof.verify.steps.joining import joined
-from gradproof.verify.steps.macros import Macros
 from gradproof.verify.steps.markup import Passage, latex_pieces, markdown_pieces
 from gradproof.verify.steps.rows import (
     Row,

@@ -13,7 +13,7 @@ from mdit_py_plugins.dollarmath import dollarmath_plugin
 from pylatexenc import latexwalker, macrospec
 
 from gradproof.errors import InputError
-from gradproof.verify.steps.macros import Macros
+from gradproof.formulas.reading.syntax.own_macros import Macros
 from gradproof.verify.steps.sources import INPUT
 
 ENVIRONMENTS = (
