@@ -43,6 +43,9 @@ _BARE_GRADIENT = re.compile(r"\s*(?:\\displaystyle\s*)?(?:\\nabla|∇)(?!\s*[_^]
 _STARTS_WITH_A_WORD = re.compile(r"[^\w\\]*[A-Za-z][a-z]+,? (?!=)")
 _UNIT_RATE = re.compile(r"(?:descent|ascent) step for \S+ at the rate 1(?:,|\.$)")
 _BY_A_CONSTANT = re.compile(r"^(?!.*\bterm).*(?:Multiply|Divide) it by")
+_CONSTANT_FACTOR = re.compile(
+    r"^\s*-?\s*(?:\\[dt]?frac\s*(?:[1-9]{2}|(?:\{(?:[1-9]|2?[nmN])\}){2})|[1-9])?(?:\s|\\,)*"
+)
 _NO_RATE = "This step has no rate, though another in the notes has one. Write the rate."
 _MOST_ERRORS_TRACED = 8
 _MOST_INTERRUPTIONS = 4
@@ -340,11 +343,12 @@ class ChainChecker:
             p.kind == "gradient" or (self.is_notes and _is_slope(found.reading, p))
             for p in found.reading.parts
         ]
-        slope = self.outline.derivative(claim.left)
-        is_named = (
-            self.is_notes and slope and slope.order == 1 and self.outline.is_slope(claim.left)
-        )
-        if found.verdict.ok or not (set(slopes) == {True} or is_named):
+        plain = _CONSTANT_FACTOR.sub("", claim.left)  # ½ ∂J/∂b is zero where ∂J/∂b is.
+        slope = self.outline.derivative(plain)
+        is_named = self.is_notes and slope and slope.order == 1 and self.outline.is_slope(plain)
+        # An array such as aₖ has no minimum, so ∂aₖ/∂xⱼ = 0 is a claim like any other.
+        is_of_array = found.context.is_aside and found.reading.cost.free
+        if found.verdict.ok or not ((set(slopes) == {True} and not is_of_array) or is_named):
             return None
         self.solving = found.context
         self.zeroed.add(equation.root)

@@ -16,6 +16,9 @@ from gradproof.verify.steps.solutions import LABEL, is_solved
 _ROW_INDEX = re.compile(r"\\?_(?:i|\{i\})|\^(?:\{\(i\)\}|i|\{i\})|ᵢ|⁽ⁱ⁾|(?<=[{,])i(?=[j,])")
 _PROBABILITY = re.compile(r"\s*(?:\\math\w+\{[Pp]\}|\\?Pr|[Pp])\s*(?:\\left)?[(\[{].*(?:\||mid|=)")
 _MOMENT = re.compile(r"(?:\s|\\[,; ])*(?:E\s*\[[XY]\]|\\?Var\s*[(\[][XY][)\]])\s*")
+_OUTER_MOMENT = re.compile(
+    r"\s*(?:E|\\mathbb\s*\{E\})\s*(?:\\left)?[(\[]\s*([^()\[\]]+?)\s*\1\^\W*(?:T|top)\W*(?:right\W*)?"
+)
 _DOTTED_ARRAY = re.compile(
     r"(?=.*(?:\\[lcvd]?dots|\.\.\.|…))\s*(?:\\left)?"
     r"(?:[(\[]?\s*\\begin\{\w*(?:matrix|array)\}.*\\end\{\w+\}(?:\s*(?:\\right)?[)\]])?"
@@ -74,7 +77,7 @@ class _Classifier:
     def classified(self, equation: WrittenEquation) -> Role:
         outline = self.outline
         left, sides, row = equation.left, equation.sides, equation.row
-        self._has_differentiated |= has_derivative(left)
+        self._has_differentiated |= has_derivative(left + "".join(sides[: left.strip() == "0"]))
         derivative = outline.derivative(left)
         if derivative and not derivative.variables and derivative.subject in outline.parameters:
             # ∇b is the gradient by b.
@@ -108,6 +111,8 @@ class _Classifier:
             return self._define(equation, WrittenDefinition("a moment of the data", "", row))
         if (head := head_in(left)) is None or equation.operator not in ("=", ":="):
             return "claim"
+        if self._is_expected_value(head, sides[0]):
+            return self._define(equation, WrittenDefinition("a moment of the data", "", row))
         if slope := self._by_subscript(equation):
             equation.left = slope
             return self.classified(equation)
@@ -149,6 +154,14 @@ class _Classifier:
                 return self._define(equation, WrittenDefinition("x0", "x_0", row, bodies=["1"]))
             return "number"
         return self._named(equation, head)
+
+    def _is_expected_value(self, head: DefinedName, side: str) -> bool:
+        """R = E[vvᵀ] is a constant that has no formula, unless E is a cost."""
+        is_cost = "E" in self.outline.differentiated or any(
+            each.name == "E" for each in self.outline.definitions
+        )
+        is_constant = not (head.is_function or head.name in {*self.outline.differentiated, *MODELS})
+        return bool(_OUTER_MOMENT.fullmatch(side)) and is_constant and not is_cost
 
     def _by_subscript(self, equation: WrittenEquation) -> str | None:
         """After S(a, b) = …, and words about derivatives, Sₐ is the one by a."""

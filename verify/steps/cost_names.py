@@ -80,7 +80,7 @@ def _likelihoods(equations: Sequence[Sides]) -> Iterator[Rewriting]:
         mark = marks.get(_squeezed(match["probability"]))
         if mark is not None and re.search(r"[|;]|\\mid|\\vert", whole) and not _ROW.search(whole):
             name = "LogLoss" if match["sign"] else "Log" * bool(match["log"]) + "Likelihood"
-            yield re.compile(r"\s*".join(map(re.escape, whole))), rf"\\mathrm{{{mark}{name}}} "
+            yield re.compile(_spaced_anyhow(whole)), rf"\\mathrm{{{mark}{name}}} "
 
 
 def _differentiated_formulas(equations: Sequence[Sides]) -> Iterator[Rewriting]:
@@ -100,7 +100,7 @@ def _differentiated_formulas(equations: Sequence[Sides]) -> Iterator[Rewriting]:
         if (is_of_residuals or _squeezed(left) in bodies) and not (
             head_in(left) or has_derivative(left) or is_whole
         ):
-            yield re.compile(rf"{re.escape(left)}(?=\s*(?:$|\}}\s*\{{))"), " E "
+            yield re.compile(rf"{_spaced_anyhow(left)}(?=\s*(?:$|\}}\s*\{{))"), " E "
             root = re.fullmatch(rf"(.+)\^2=({BRACKETS})\^2", _squeezed(f"{left}={right}"))
             if root and not any(_squeezed(other.left) == root[1] for other in equations):
                 name = re.compile(rf"(?<![A-Za-z\\]){re.escape(root[1])}")
@@ -109,6 +109,10 @@ def _differentiated_formulas(equations: Sequence[Sides]) -> Iterator[Rewriting]:
 
 def _squeezed(text: str) -> str:
     return re.sub(r"\s", "", text)
+
+
+def _spaced_anyhow(text: str) -> str:
+    return r"\s*".join(map(re.escape, _squeezed(text)))
 
 
 def _plain_name(left: str) -> tuple[re.Pattern[str], str] | None:

@@ -38,7 +38,7 @@ class DeclaredShapes:
 
     def misfit(self, claim: Claim, context: DefinitionsInForce, reading: Reading) -> str | None:
         """Why a proof does not count, if it needs two sizes to be equal that are declared apart."""
-        if claim.is_literal and (shrunk := self._shrunk(claim, reading)):
+        if claim.is_literal and (shrunk := self._shrunk(claim, context, reading)):
             return (
                 f"This is right only if {min(shrunk)} is one number, though it is transposed. "
                 "Check the order of the products."
@@ -71,9 +71,11 @@ class DeclaredShapes:
                     )
         return None
 
-    def _shrunk(self, claim: Claim, reading: Reading) -> set[str]:
+    def _shrunk(self, claim: Claim, context: DefinitionsInForce, reading: Reading) -> set[str]:
         """The names that are written with a transpose, and were read as numbers."""
-        trees = filter(None, map(self.outline.tree, (claim.left, claim.right)))
+        trees = filter(
+            None, (self.outline.tree(context.spelt(t)) for t in (claim.left, claim.right))
+        )
         turned = (
             node.args[0] for tree in trees for node in tree.walk() if node.kind == "transpose"
         )

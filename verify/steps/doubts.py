@@ -7,6 +7,7 @@ which the line may be right. It makes the line undecided, and never proves it.
 import re
 from collections.abc import Iterator
 from itertools import chain
+from string import ascii_lowercase
 
 import sympy
 
@@ -169,6 +170,9 @@ def _of_names(line: Refutation) -> Iterator[str]:
     step = re.search(r"_\{\s*([a-z])\s*\+\s*1", line.claim.left)
     if step and step[1] in map(str, line.indices):
         yield f"its {step[1]} counts both the steps and the entries"
+    is_stepped = any(re.search(r"\^\{\(t\)\}", each.left) for each in context.sources)
+    if is_stepped and mistake not in SLIPS and has_derivative(line.claim.left):
+        yield "what is defined for the step t may be held fixed"
     if "update" in line.kinds:
         strangers -= strangers & RATES or set(sorted(strangers - {"lambda"})[:1])
     if strangers:
@@ -306,6 +310,11 @@ def _of_suppositions(line: Refutation) -> Iterator[str]:
     has_label = is_curved and any(abs(number - claim.row.number) < 5 for number in labels)
     if ((has_cases and is_split) or has_label) and "cases" not in claim.right:
         yield "it may be claimed for one of several cases"
+    letters = "".join(set(map(str, line.indices)).intersection(ascii_lowercase))
+    if letters and "cases" not in claim.right:
+        apart = rf"(?<![\w{{\\])[{letters}]\s*(?:\\neq?|≠|!=)\s*[{letters}]\b"
+        if re.search(apart, outline.document.text):
+            yield "it may be claimed only where its indices are equal, or only where they differ"
     section = outline.document.section
     if _SPECIAL_DATA.search(line.words) or any(
         each.row.number <= claim.row.number

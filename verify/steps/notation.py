@@ -52,9 +52,15 @@ _SLOPE = (
 )
 _OWN_OPERAND = re.compile(rf"(?P<slope>{_SLOPE})\s*(?P=name){BRACKETS}(?!\s*\^)")
 OPERATOR_WITH_A_NAME = re.compile(rf"{_SLOPE}(?=\s*[A-Za-z(])")
+_BOLD_ENTRY = re.compile(r"\\(?:mathbf|boldsymbol)\{([a-z])\}_(?:\{([i-l])\}|([i-l]))")
 _THETA_AT = re.compile(r"\s*\\theta\s*\(\s*[a-z]\s*\)\s*")
+_ENTRY_OF_A_CALL = re.compile(
+    r"(?<![A-Za-z\\])(?P<name>\\sigma|[A-Za-zσ])\s*(?P<of>\((?:\\\w+\s*)?\{?\w\}?\))\s*"
+    r"_(?P<index>[i-l]|\{[i-l]\})"
+)
 _SMALL_T = re.compile(r"(?<![e\d])\^(?:t|\{t\})")
 _SMALL_T_PRODUCT = re.compile(r"(?:[wWX]|theta|beta)\}?\^(?:t|\{t\})\s*(?:\\\w+\{)?[xXy]")
+_RAISED_DATA = re.compile(r"(?<![A-Za-z\\])((?P<name>[xy])\}?(?:_\w|_\{\w+\})?)\^(?:k|\{k\})")
 _BACKWARD = re.compile(r"(?<![A-Za-z\\])d([ZAza]\^\{\[l(?:[-+]1)?\]\})")
 _BARRED = re.compile(r"\\(?:bar|overline)\s*\{([A-Za-z])((?:_\w|_\{\w+\})?)\}(?![_^])")
 _TRUE_CLASS = re.compile(r"-\s*\\(?:log|ln)[^=+-]{0,30}_\{?c\b")
@@ -83,6 +89,7 @@ def rewritings(equations: Sequence[Sides], text: str) -> Iterator[Rewriting]:
         # With no hinge to pick them, the examples in a set are all the rows of the cost.
         yield _IN_A_SET, r"_{\1}"
     yield _CONDITIONAL, _as_function
+    yield from _vector_functions(equations, text)
     yield from named_formulas(equations)
     yield from _customs(equations)
     yield from _products(equations)
@@ -105,9 +112,10 @@ def solved_for_odds(left: str, sides: Sequence[str]) -> tuple[str, list[str]] | 
 def without_primes(left: str, side: str) -> str:
     """After g′(z) or ∂J/∂b, the prime of a bracket is the same derivative, unless X is a matrix."""
     by = re.fullmatch(
-        r"[^()]*'\s*\(\s*([a-z])\s*\)\s*|.*\}\s*\{\s*(?:\\partial|d)([^{}]*)\}.*", left
+        r"[^()]*'\s*\(\s*([a-z])\s*\)\s*|.*\}\s*\{\s*(?:\\partial|d)([^{}]*)\}.*",
+        _BOLD_ENTRY.sub(r" \1_\2\3", left),
     )
-    if not by or re.search(r"[A-Z]|math|bold|vec|bm", side):
+    if not by or re.search(r"[A-Z](?<!\^\{.)(?<!\^.)|\^\{?T|math|bold|vec|bm", side):
         return side
     return _PRIMED.sub(
         lambda each: rf"(\frac{{\partial}}{{\partial {by[1] or by[2]}}}{each[1]})", side
@@ -121,6 +129,20 @@ def _operators(equations: Sequence[Sides]) -> Iterator[Rewriting]:
         yield OPERATOR_WITH_A_NAME, r"\g<open>\g<by>"
 
 
+def _vector_functions(equations: Sequence[Sides], text: str) -> Iterator[Rewriting]:
+    """S (z)_{i} = … defines a function, and is no product. So does σ(z)ᵢ, which is no sigmoid."""
+    lefts = filter(None, (_ENTRY_OF_A_CALL.fullmatch(each.left.strip()) for each in equations))
+    names = {each["name"]: each["name"] for each in lefts}
+    if not re.search("psi|ψ", text):
+        names |= dict.fromkeys(names.keys() & {r"\sigma", "σ"}, r"\psi")
+
+    def plain(call: re.Match[str]) -> str:
+        name = names.get(call["name"])
+        return f"{name}{call['of']}_{call['index'].strip('{}')} " if name else call[0]
+
+    yield _ENTRY_OF_A_CALL, plain
+
+
 def _customs(equations: Sequence[Sides]) -> Iterator[Rewriting]:
     """Some authors call the sigmoid θ(s), transpose with a small t, or call the label c or ŷ."""
     if any(
@@ -130,6 +152,10 @@ def _customs(equations: Sequence[Sides]) -> Iterator[Rewriting]:
     maths = " ".join(text for each in equations for text in (each.left, *each.sides))
     if _SMALL_T_PRODUCT.search(maths) and not re.search(r"t\s*[-+]\s*1|\^\W*(?:T|top)", maths):
         yield _SMALL_T, "^T "
+    raised = {each["name"] for each in _RAISED_DATA.finditer(maths)}
+    if {"x", "y"} <= raised:
+        # Inputs and targets are not raised to one power: the letter numbers the examples.
+        yield _RAISED_DATA, r"\1^{(k)}" if "k" in _SUMMED.findall(maths) else r"\1"
     if _TRUE_CLASS.search(maths) and not re.search(r"(?<![A-Za-z\\])[yYu]|sum\w*\W*_\{?c", maths):
         yield re.compile(r"(?<![A-Za-z\\])c(?![A-Za-z])"), "y"
     if "softmax" in maths and not any(_CROSS_ENTROPY.match(e.left.strip()) for e in equations):
@@ -217,7 +243,12 @@ def _fixed_entries(equations: Sequence[Sides], text: str) -> Iterator[Rewriting]
     So is a sum of such terms in notes on stochastic descent, if no derivative keeps the sum.
     """
     worked = (e for e in equations if not ((h := head_in(e.left)) and is_cost_name(h.name)))
-    is_kept = any(re.search(r"\\sum[^=]{0,40}\\in", s) for e in worked for s in e.sides)
+    slopes = " = ".join(side for each in worked for side in each.sides)
+    summed = set(_SUMMED.findall(slopes))
+    pairs = (each[0].partition("_")[2] for each in _OVER_PAIRS.finditer(text))
+    is_kept = re.search(r"\\sum[^=]{0,40}\\in", slopes) or any(
+        summed.intersection(re.findall("[a-z]", pair)[:2]) for pair in pairs
+    )
     if ONE_EXAMPLE.search(text) and not is_kept:
         yield _OVER_PAIRS, ""
     costs = (e for e in equations if (head := head_in(e.left)) and is_cost_name(head.name))
@@ -228,7 +259,7 @@ def _fixed_entries(equations: Sequence[Sides], text: str) -> Iterator[Rewriting]
         fixed = entry.groups() if entry else ()
         return f"_{{{','.join(each.upper() if each in fixed else each for each in indices)}}}"
 
-    if entry:
+    if entry and summed.isdisjoint(entry.groups()):
         yield re.compile(r"_(?:\{\s*[a-z]\s*(?:,?\s*[a-z]\s*)?\}|[a-z])"), labelled
 
 

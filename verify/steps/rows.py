@@ -32,7 +32,8 @@ _FURNITURE = re.compile(
     rf"\\(?:begin|end)\{{{ENVIRONMENTS}\*?\}}(?:\{{\d\}})?|\\(?:short)?intertext{BRACED}"
     r"|(?m:^\\intertext\{.*\}$)"
     rf"|\\tag\*?\s*(?:{BRACED}|\d)|\\checkmark|[✓✔∎]|\\(?:qed|blacksquare|square)\b"
-    r"|\\(?:[tT]iny|small|(?:normal|footnote|script)size|[lL]arge|LARGE|[hH]uge|nonumber|notag)\b"
+    r"|\\(?:[tT]iny|small|(?:normal|footnote|script)size|[lL]arge|LARGE|[hH]uge)\b"
+    r"|\\(?:nonumber|notag|non|nn)\b"
     r"|\\(?:label|require)\{[^{}]*\}"
 )
 # Markdown's escapes, as in \left\(.

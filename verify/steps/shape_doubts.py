@@ -17,6 +17,7 @@ from gradproof.verify.verdict import Mistake
 _NO_VARIABLE = re.compile(r"(?:\\nabla|∇)\s*(?:\^\{?2\}?|²)(?!\s*_)")
 _ROW_INDEX = re.compile(r"_\{?\(?i|\^\{?\(?i|ᵢ|\[i|_\{?n\b")
 _X_LAST = re.compile(r"[)\]](?:\s|\\cdot|\\times|[*.]|\\\w+\{)*X")
+_OVER_X = re.compile(r"\}\s*\{[^{}]*X[^{}]*X[^{}]*[-+]")
 _OTHER_SIZE = re.compile(r"Your sum runs from (\d) to \w+\. It should run from \1 to \w+\.")
 _INDEX_CLASH = re.compile(r"The upper and lower indices|The index (\w) runs up to")
 # A factor such as σ′(z) or (1 − a) may be applied entry by entry, with no sign for that.
@@ -53,6 +54,8 @@ def doubts_of_shapes(line: Refutation) -> Iterator[str]:
     is_known = has_matrix or is_misfit or (line.is_confirmed and mistake is not Mistake.OTHER)
     if uses_matrix and not (has_matrix or ((is_known or is_slip) and "solution" not in line.kinds)):
         yield "the layout of X is not stated, nor whether it has a column of ones"
+    if line.reading.misshapen and _OVER_X.search(claim.right):
+        yield "it divides by a product of X, which may then be a single column"
     clash = _INDEX_CLASH.match(line.verdict.explanation)
     entries = [each for each in line.reading.cost.expr.atoms(sympy.Indexed) if each.rank > 1]
     is_repeated = any(sum(e.has(i) for e in entries) > 1 for i in line.reading.cost.free)

@@ -17,11 +17,12 @@ from gradproof.formulas.reading.tree import Node
 from gradproof.verify.steps.contexts import Contexts
 from gradproof.verify.steps.design_products import misfit_in
 from gradproof.verify.steps.doubts import CASES, CONSTANT_DROPPED
-from gradproof.verify.steps.equations import WrittenEquation
+from gradproof.verify.steps.equations import INDEX_CASE, WrittenEquation
 from gradproof.verify.steps.in_force import Claim
 from gradproof.verify.steps.names import has_derivative
 from gradproof.verify.steps.references import Reference, References, Side, has_unclear_reach
 from gradproof.verify.steps.refutation import SLIPS
+from gradproof.verify.steps.restating import restatements
 from gradproof.verify.steps.result import Outcome
 from gradproof.verify.steps.scalars import BITS, Key, Point, key_of, unmarked, values_at
 from gradproof.verify.verdict import Counterexample, Mistake, Status, Verdict
@@ -42,7 +43,7 @@ class Edit(NamedTuple):
 
 class Slips:
     def __init__(self, contexts: Contexts) -> None:
-        self.document = contexts.outline.document
+        self._outline, self.document = contexts.outline, contexts.outline.document
         self._references = References(contexts)
         self._wrong: dict[Key, Side] = {}
         """For a left side, the wrong value that it was last given, and the line at fault."""
@@ -65,6 +66,10 @@ class Slips:
     def found_in(self, equation: WrittenEquation, claim: Claim) -> Outcome | None:
         row, document, right = claim.row, self.document, self._references.tree(claim.right)
         is_a_case = CASES.search(row.aside + document.annotations.get(row.number, ""))
+        # In one dimension all the indices are equal, so a claim for i ≠ j has no value there.
+        is_a_case = is_a_case or any(
+            INDEX_CASE.search(each.right) for each in restatements(self._outline, claim)
+        )
         if not right or right.size > _MOST_PARTS or is_a_case or row.number in document.cut_short:
             return None
         misfit = misfit_in(right)

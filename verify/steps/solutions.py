@@ -33,6 +33,8 @@ def is_solved(
     is_estimate = (
         name != head.name and (name in outline.variables or is_of_cost) and not is_data(stem)
     )
+    # The x̂ that a cost has been differentiated by is a parameter, though x is usually data.
+    is_estimate |= name != head.name and head.name in outline.variables and stem == "x"
     if is_estimate and not head.node.letters:
         return True
     if stem in _USUAL_PARAMETERS and not any(each.text == "i" for each in head.node.letters):

@@ -38,7 +38,11 @@ _SPELLINGS: dict[str, str | Callable[[re.Match[str]], str]] = {
     # A derivative at the estimate or the current step has the same formula as anywhere else.
     r"(?:\\right|\\[bB]igg?r?)?\s*(?:\||\\r?vert)\s*_(?=\{[^=]*=?[^=]*"
     rf"(?:hat|\*|star|old|[_^]\{{?\(?[tk]\b)){BRACED}(?=\s*$)": "",
-    r"(?<=frac\{)\s*\\delta(?![a-z])([^{}]*\}\s*\{)\s*\\delta": r"\\partial\1\\partial",
+    rf"(?<=frac\{{)\s*\\delta(?![a-z_^])((?:[^{{}}]|{BRACED})+\}}\s*\{{)\s*\\delta(?![a-z_^}}])": (
+        r"\\partial\1\\partial"
+    ),
+    # The data, as an argument of the cost.
+    r"(?<=[(,])\s*\\\{([^=()]{1,30}?)\\\}_\{i\s*=\s*1\}\^(?:\w|\{\w\})": r"(\1)",
     r"^\s*([fJEL])\s*'(?=\s*\(\s*\w+\s*,)": r"\\nabla \1",
     r"^\s*([fJEL])\s*'_\{?(\\?\w+)\}?(?:\([^()]*\))?\s*$": r"\\frac{\\partial \1}{\\partial \2}",
     r"(\\sigma|\\tanh|\b[fgh])\s*(\(\s*[a-z]\s*\))\s*(?:'|\^\{(?:'|\\prime)\}|\^\\prime)": r"\1'\2",
@@ -99,7 +103,10 @@ _OPEN_CALL = re.compile(
     rf"([fh](?:_(?:\\[a-z]+|\w|{BRACED}))?\s*\(\s*x(?:[_^](?:\w|{BRACED}))?)(?=\s*-\s*y)"
 )
 _FONT = re.compile(r"\\(?:mathbf|boldsymbol|bm|mathit)(?=\s*\{)")
-_FULL_STOP = re.compile(r"(?<=[A-Za-z})])\s*\.(?=\s*(?:\\[a-z]|\(|[wWxX]\b|[wWxX][_^]))")
+_FULL_STOP = re.compile(
+    r"(?<=[A-Za-z})])\s*\.(?=\s*(?:\\[a-z]|\(|[wWxX]\b|[wWxX][_^]))"
+    r"|(?<=[A-Za-z})\]])\.(?=[{\[]|(?!T)[^\W\d]{1,4}(?:_|\(\w\)_))"
+)
 """Where it stands for a product, as in X.θ."""
 _SIZED = re.compile(r"\\(?:left|right|[bB]igg?[lr]?)\s*(?=[][()])")
 # In what is left outside all brackets: a second term, a power, a quotient or a function.

@@ -1,0 +1,74 @@
+"""Notation that looks like a product, a power or a label is read as its author meant it."""
+
+import pytest
+
+from gradproof.verify import verify_steps
+
+
+def outcomes(*lines):
+    text = "Some notes.\n\n" + "\n\n".join(t if t[0] == "#" else f"$${t}$$" for t in lines)
+    return [line.outcome for line in verify_steps(text).lines if not line.is_definition]
+
+
+def slope(of, by):
+    return rf"\frac{{\partial {of}}}{{\partial {by}}}"
+
+
+LINE = r"J = \sum_i (b x_i - y_i)^2"
+
+
+def test_a_sum_over_pairs_stays_if_a_derivative_sums_over_one_of_them():
+    assert outcomes(
+        "# One pair at a time would be stochastic descent",
+        r"L = \sum_{(i, j)} (r_{ij} - \sum_k p_{ik} q_{jk})^2",
+        slope("L", "p_{ik}") + r" = -2 \sum_j (r_{ij} - \sum_l p_{il} q_{jl}) q_{jk}",
+    ) == ["proved"]
+
+
+def test_an_entry_of_the_notes_own_sigma_is_no_product():
+    assert outcomes(
+        r"\sigma (u)_{i} = u_i \sum_k u_k",
+        r"# If i \neq j",
+        slope(r"\sigma(u)_{i}", "u_j") + " = u_i",
+    ) == ["proved"]
+
+
+def test_an_entry_of_an_array_is_not_set_to_zero_as_a_cost_is():
+    assert outcomes(r"a_i = u_i \sum_k u_k", slope("a_i", "u_j") + " = 0") != ["proved"]
+
+
+def test_a_letter_above_both_input_and_target_is_no_power():
+    line = slope("J", "b") + " = 2 (b x^k - y^k) x^k"
+    reading = verify_steps(f"For one example,\n$$J = (b x^k - y^k)^2$$\n$${line}$$").lines[-1]
+    assert reading.verdict.ok
+    assert "ᵏ" not in reading.verdict.reading
+
+
+@pytest.mark.parametrize(("result", "outcome"), [("p / q", "proved"), ("-p / q", "refuted")])
+def test_half_a_derivative_may_be_set_to_zero(result, outcome):
+    assert outcomes(
+        LINE,
+        r"0 = \frac{1}{2} " + slope("J", "b"),
+        r"s_{xy} = \sum_i x_i y_i",
+        r"s_{xx} = \sum_i x_i^2",
+        "b = " + result.replace("p", "s_{xy}").replace("q", "s_{xx}"),
+    ) == ["proved", outcome]
+
+
+def test_a_delta_is_a_partial_before_braces():
+    line = r"\frac{\delta{J}}{\delta{b}} = 2 \sum_i (b x_{i} - y_{i}).x_{i} \nn"
+    assert outcomes(LINE, line) == ["proved"]
+
+
+def test_a_second_derivative_is_not_proved_because_a_function_was_read_as_a_factor():
+    line = r"\frac{\partial^2 L}{\partial b^2} = 7 \frac{\partial^2}{\partial b^2} a(b x)"
+    assert outcomes(r"L = a(b x) - \log(y) b", line) == ["undecided"]
+
+
+@pytest.mark.parametrize(
+    ("other", "outcome"),
+    [([], "refuted"), ([slope("J", "c") + r" = \oint"], "undecided")],
+)
+def test_an_error_with_no_name_needs_a_sign_that_the_notes_were_understood(other, outcome):
+    wrong = slope("J", "b") + r" = b^3 + \exp(y)"
+    assert outcomes("J = (b - y)^2", wrong, *other)[0] == outcome
