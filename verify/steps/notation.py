@@ -89,7 +89,7 @@ def rewritings(equations: Sequence[Sides], text: str) -> Iterator[Rewriting]:
         # With no hinge to pick them, the examples in a set are all the rows of the cost.
         yield _IN_A_SET, r"_{\1}"
     yield _CONDITIONAL, _as_function
-    yield from _vector_functions(equations, text)
+    yield from _vector_functions(equations)
     yield from named_formulas(equations)
     yield from _customs(equations)
     yield from _products(equations)
@@ -129,16 +129,14 @@ def _operators(equations: Sequence[Sides]) -> Iterator[Rewriting]:
         yield OPERATOR_WITH_A_NAME, r"\g<open>\g<by>"
 
 
-def _vector_functions(equations: Sequence[Sides], text: str) -> Iterator[Rewriting]:
-    """S (z)_{i} = … defines a function, and is no product. So does σ(z)ᵢ, which is no sigmoid."""
+def _vector_functions(equations: Sequence[Sides]) -> Iterator[Rewriting]:
+    """S (z)_{i} = … defines a function, and is no product."""
     lefts = filter(None, (_ENTRY_OF_A_CALL.fullmatch(each.left.strip()) for each in equations))
-    names = {each["name"]: each["name"] for each in lefts}
-    if not re.search("psi|ψ", text):
-        names |= dict.fromkeys(names.keys() & {r"\sigma", "σ"}, r"\psi")
+    names = {each["name"] for each in lefts}
 
     def plain(call: re.Match[str]) -> str:
-        name = names.get(call["name"])
-        return f"{name}{call['of']}_{call['index'].strip('{}')} " if name else call[0]
+        entry = f"{call['name']}{call['of']}_{call['index'].strip('{}')} "
+        return entry if call["name"] in names else call[0]
 
     yield _ENTRY_OF_A_CALL, plain
 
