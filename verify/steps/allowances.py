@@ -207,8 +207,11 @@ class Allowances:
         """A refuted claim may rest on a customary fact, which counts only if the notes state it."""
         if found.verdict.status is not Status.REFUTED:
             return found
+        words = self.document.text_up_to(claim.row)
         if symmetric := conventions.symmetric_matrices(
-            self.document.text_up_to(claim.row), found.reading
+            words,
+            found.reading,
+            self.outline.symmetric - {d.name for d in self.outline.definitions},
         ):
             with suppress(InputError):
                 where = (*found.context.where, *(f"{name} is symmetric" for name in symmetric))

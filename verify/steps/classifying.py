@@ -112,6 +112,7 @@ class _Classifier:
         if (head := head_in(left)) is None or equation.operator not in ("=", ":="):
             return "claim"
         if self._is_expected_value(head, sides[0]):
+            outline.symmetric.add(head.name)
             return self._define(equation, WrittenDefinition("a moment of the data", "", row))
         if slope := self._by_subscript(equation):
             equation.left = slope

@@ -74,15 +74,15 @@ def _is_over_rows(total: sympy.Sum, rows: sympy.Expr) -> bool:
     return any(limit[2] == rows for limit in total.limits)
 
 
-def symmetric_matrices(text: str, reading: Reading) -> list[str]:
-    """The square matrices that are named right beside the word, in a clause with no "not"."""
+def symmetric_matrices(text: str, reading: Reading, known: set[str]) -> list[str]:
+    """The square matrices known to be so, or named beside the word in a clause with no "not"."""
     clauses = re.findall(r"[^.;,，。\n]{0,60}(?:symmetric|对称)[^.;,，。\n]{0,40}", text)
     words = " ".join(
         each for each in clauses if not re.search(r"\bno[nt]|n't|[非不]|skew|asym|anti", each)
     )
     square = (name for name, shape in reading.arrays.items() if shape[1:] and shape[0] == shape[1])
     # That AᵀA or A + Aᵀ is symmetric says nothing of A.
-    named = set(_ALONE.findall(words))
+    named = known.union(_ALONE.findall(words))
     return sorted(named.intersection(map(str, square)))
 
 

@@ -43,6 +43,11 @@ class DeclaredShapes:
                 f"This is right only if {min(shrunk)} is one number, though it is transposed. "
                 "Check the order of the products."
             )
+        if claim.is_literal and (spread := self._spread(context, reading)):
+            return (
+                f"This is right only if {min(spread)} has a value for each row, though the model "
+                "has one for all. Check where the index is."
+            )
         latest = {each.name: each for each in self._declarations if each.line <= claim.row.number}
         if not latest:
             return None
@@ -81,6 +86,17 @@ class DeclaredShapes:
         )
         numbers = set(map(str, free_symbols(reading.cost.expr))) - set(map(str, reading.arrays))
         return {node.text for node in turned if node.is_bare_name} & numbers
+
+    def _spread(self, context: DefinitionsInForce, reading: Reading) -> set[str]:
+        """The parameters that a definition has bare, and that were read as columns like x and y."""
+        shapes = {str(name): shape for name, shape in reading.arrays.items()}
+        column = shapes.get("y", ())
+        if len(column) != 1 or shapes.get("x") != column:
+            return set()
+        trees = filter(None, (self.outline.tree(body) for _, body in context.choices))
+        bare = {node.text for tree in trees for node in tree.walk() if node.is_bare_name}
+        parameters = (bare & self.outline.differentiated_by) - {"x", "y"}
+        return {name for name in parameters if shapes.get(name) == column}
 
     def _described(self, each: Declaration) -> str:
         shape = ("is " if each.sizes[1:] else "has length ") + " × ".join(each.sizes)

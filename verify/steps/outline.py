@@ -101,6 +101,8 @@ class Outline:
         self.layout = next((name for name, use in _LAYOUTS if re.search(use, maths)), None)
         """Whether X has "rows" or "columns" for the examples, if a product shows it."""
         self.costs: set[str] = set()
+        self.symmetric: set[str] = set()
+        """The matrices that are symmetric by their definition, as E[vvᵀ] is."""
 
     def tree(self, text: str) -> Node | None:
         return names.tree_of(text, self.vocabulary)

@@ -65,7 +65,7 @@ class Slips:
 
     def found_in(self, equation: WrittenEquation, claim: Claim) -> Outcome | None:
         row, document, right = claim.row, self.document, self._references.tree(claim.right)
-        is_a_case = CASES.search(row.aside + document.annotations.get(row.number, ""))
+        is_a_case = bool(CASES.search(row.aside + document.annotations.get(row.number, "")))
         # In one dimension all the indices are equal, so a claim for i ≠ j has no value there.
         is_a_case = is_a_case or any(
             INDEX_CASE.search(each.right) for each in restatements(self._outline, claim)

@@ -72,3 +72,13 @@ def test_a_second_derivative_is_not_proved_because_a_function_was_read_as_a_fact
 def test_an_error_with_no_name_needs_a_sign_that_the_notes_were_understood(other, outcome):
     wrong = slope("J", "b") + r" = b^3 + \exp(y)"
     assert outcomes("J = (b - y)^2", wrong, *other)[0] == outcome
+
+
+@pytest.mark.parametrize(("term", "outcome"), [("b x_i", "proved"), ("b_i x", "undecided")])
+def test_an_index_on_the_parameter_is_not_moved_to_the_data(term, outcome):
+    residual = rf"r_i = \hat{{y}}_i - y_i = {term} - y_i"
+    assert outcomes(r"\hat{y} = b x", residual, slope("r_i", "b") + " = x_i")[0] == outcome
+
+
+def test_a_covariance_is_a_symmetric_constant():
+    assert outcomes(r"C = E[v v^T]", "J = w^T C w", r"\nabla_w J = 2 C w") == ["proved"]
