@@ -53,6 +53,8 @@ _SLOPE = (
 _OWN_OPERAND = re.compile(rf"(?P<slope>{_SLOPE})\s*(?P=name){BRACKETS}(?!\s*\^)")
 OPERATOR_WITH_A_NAME = re.compile(rf"{_SLOPE}(?=\s*[A-Za-z(])")
 _BOLD_ENTRY = re.compile(r"\\(?:mathbf|boldsymbol)\{([a-z])\}_(?:\{([i-l])\}|([i-l]))")
+_NABLA_BY = re.compile(rf"[\s{{]*(\\nabla_(?:{BRACED}|\\[a-z]+|\w))(?!\s*\^)")
+_NABLA_OF_A_BRACKET = re.compile(r"\\nabla(?=\s*(?:[{(\[|]|\\\||\\left))")
 _THETA_AT = re.compile(r"\s*\\theta\s*\(\s*[a-z]\s*\)\s*")
 _ENTRY_OF_A_CALL = re.compile(
     r"(?<![A-Za-z\\])(?P<name>\\sigma|[A-Za-zσ])\s*(?P<of>\((?:\\\w+\s*)?\{?\w\}?\))\s*"
@@ -70,6 +72,10 @@ _CROSS_ENTROPY = re.compile(
 )
 _ROW = re.compile(r"[_^]\{?\(?[in]\b")
 _INDEXED_MEAN = re.compile(r"\\(?:bar|overline)\s*(?:y|\{y\})(?=_\{?i|\^\{\(i)")
+_BAR_ON_X = re.compile(r"\\(?:bar|overline)(?=\s*\{(?:\\(?:mathbf|boldsymbol)\{)?[xX]\})")
+_BARRED_ROW = re.compile(
+    rf"{_BAR_ON_X.pattern}\s*{BRACED}\}}?_\{{?i\}}*(?:\^\{{?T\}}?)?\s*(?:\\\w+\{{)?w"
+)
 _LOG_ODDS = re.compile(
     rf"""\s* (?: \\?(?:log|ln) \s* (?:\\left|\\[bB]ig)? \(? \s* \\[dt]?frac \s* \{{(?P<p>.+)\}} \s*
                  \{{\s*1\s*-\s*(?P=p)\}} \s* (?:\\right|\\[bB]ig)? \)?
@@ -85,6 +91,9 @@ def rewritings(equations: Sequence[Sides], text: str) -> Iterator[Rewriting]:
     if _INDEXED_MEAN.search(text) and not re.search(r"\\(?:bar|overline)\W*[xX]|hat\W*y", text):
         # A mean has no row, so ȳᵢ is the prediction.
         yield _INDEXED_MEAN, r"\\hat{y}"
+    if _BARRED_ROW.search(text):
+        # Nor is x̄ᵢ a mean where it meets the weights: it is the row with a 1 for the intercept.
+        yield _BAR_ON_X, r"\\tilde"
     if not re.search(r"max\W*0", text):
         # With no hinge to pick them, the examples in a set are all the rows of the cost.
         yield _IN_A_SET, r"_{\1}"
@@ -110,7 +119,12 @@ def solved_for_odds(left: str, sides: Sequence[str]) -> tuple[str, list[str]] | 
 
 
 def without_primes(left: str, side: str) -> str:
-    """After g′(z) or ∂J/∂b, the prime of a bracket is the same derivative, unless X is a matrix."""
+    """After g′(z) or ∂J/∂b, the prime of a bracket is the same derivative, unless X is a matrix.
+
+    So is the bare ∇ of a bracket, after a ∇ that names its variable.
+    """
+    if nabla := _NABLA_BY.match(left):
+        side = _NABLA_OF_A_BRACKET.sub(lambda _: f"{nabla[1]} ", side)
     by = re.fullmatch(
         r"[^()]*'\s*\(\s*([a-z])\s*\)\s*|.*\}\s*\{\s*(?:\\partial|d)([^{}]*)\}.*",
         _BOLD_ENTRY.sub(r" \1_\2\3", left),

@@ -82,3 +82,14 @@ def test_an_index_on_the_parameter_is_not_moved_to_the_data(term, outcome):
 
 def test_a_covariance_is_a_symmetric_constant():
     assert outcomes(r"C = E[v v^T]", "J = w^T C w", r"\nabla_w J = 2 C w") == ["proved"]
+
+
+def test_a_barred_row_is_no_mean():
+    cost = r"J = \sum_i (\bar{x}_i w - y_i)^2"
+    line = verify_steps(f"Add a 1.\n$${cost}$$\n$${slope('J', 'w')} = 2 \\bar{{x}}$$").lines[-1]
+    assert "x̃" in line.verdict.reading
+
+
+def test_a_bare_nabla_is_by_the_variable_on_the_left():
+    line = r"\nabla_b J = \nabla [(a + b x - y)^2]"
+    assert outcomes("J = (a + b x - y)^2", line) == ["proved"]
