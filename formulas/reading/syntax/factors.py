@@ -355,6 +355,12 @@ class Factors(ABC):
         bracketed = inner.text == "(" and len(inner.args) == 1
         if bracketed and text in self.vocabulary.indices and (text in "ij" or inner is not raised):
             return value.having(inner.make("index", text=text), *value.args)
+        is_numbered = bracketed and inner is not raised and text.isdigit()
+        if is_numbered and is_data(value.text.removesuffix("_hat")):
+            raise inner.error(
+                "This may number a row or a component. Give that its own name, or for a power, "
+                "remove the brackets."
+            )
         # Nobody raises a target to the power of its row.
         is_row = text in self.vocabulary.indices - {"j", "k"} and re.search(
             rf"[yY]\}}?\^\{{?{text}(?![a-z])" if text != "i" else r"[yY]\^", raised.place.text
