@@ -55,11 +55,6 @@ class Allowances:
             return found.undecided("Both sides are zero at the value that the variable is given.")
         if not self.examiner.is_notes:
             return found
-        if found.verdict.ok and self._has_no_curvature(claim, found.context):
-            return found.undecided(
-                "Both sides are zero as they are read, so a function may have been taken for a "
-                "factor. Define it."
-            )
         verdict, context, parts = found.verdict, found.context, found.reading.parts
         # The default cost is a guess where notes have a model of their own.
         is_guess = context.cost is None and context.choices and not context.is_aside
@@ -151,15 +146,6 @@ class Allowances:
         """With a parameter's solution taken for its definition, every multiple of a slope is 0."""
         if self.outline.variables_in(claim.left).isdisjoint(d.name for d in context.sources):
             return False
-        return self._is_zero(claim, context)
-
-    def _has_no_curvature(self, claim: Claim, context: DefinitionsInForce) -> bool:
-        """With a(θᵀx) read as a·θᵀx, any formula in its second derivative is right."""
-        slope = self.outline.derivative(claim.left)
-        is_second = bool(slope and slope.order > 1 and has_derivative(claim.right))
-        return is_second and self._is_zero(claim, context)
-
-    def _is_zero(self, claim: Claim, context: DefinitionsInForce) -> bool:
         with suppress(InputError):
             zero = replace(claim, right="0", is_brief=True)
             return claim.right.strip() != "0" and self.examiner.within(context, zero).verdict.ok

@@ -62,7 +62,7 @@ def test_a_delta_is_a_partial_before_braces():
 
 def test_a_second_derivative_is_not_proved_because_a_function_was_read_as_a_factor():
     line = r"\frac{\partial^2 L}{\partial b^2} = 7 \frac{\partial^2}{\partial b^2} a(b x)"
-    assert outcomes(r"L = a(b x) - \log(y) b", line) == ["undecided"]
+    assert outcomes(r"L = a(b x) - \log(y) b", line) == ["unreadable"]
 
 
 @pytest.mark.parametrize(
