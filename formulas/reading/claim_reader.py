@@ -132,6 +132,7 @@ class ClaimReader:
     def read(self) -> Reading:
         problem = self.problem
         problem.read_cost(may_be_array=True)
+        _check_same_row(problem.left, self.parsed.statements)
         numbers = [name for name, shape in problem.shapes.used.items() if not shape]
         layers = [name for name in numbers if re.match(r"[UVW](?:\d|_|$)", name)]
         is_stated = any(each.name.flat_name in (*layers, "x") for each in problem.stated.shapes)
@@ -412,3 +413,14 @@ def _differentiated(text: Text, names: frozenset[str]) -> set[str]:
 def _may_be_solved(part: Part) -> bool:
     is_slope = part.left is not None and (part.left.has_derivative or part.right.has_derivative)
     return part.kind in ("solution", "equation") and not is_slope
+
+
+def _check_same_row(left: Node | None, statements: Sequence[Node]) -> None:
+    """For a cost ℓᵢ, a claim about ℓⱼ would be compared with row i."""
+    own = left.args[0] if left and left.kind == "apply" else left
+    if own is None or own.kind != "name" or len(own.letters) != 1:
+        return
+    names = [node for each in statements for node in each.walk() if node.kind == "name"]
+    for name in (each for each in names if each.text == own.text and len(each.letters) == 1):
+        if name.letters != own.letters:
+            raise name.error("This is the cost of another row. Use one index for the row.")
