@@ -137,7 +137,7 @@ SQUARES, BY_LABEL = r"\|X w + b - y\|^2", r"\|W\|_F^2 - \sum_i \log P_{i,y_i}"
         (BY_LABEL + r" (1 + 1\{y_i = 0\})", [SOFTMAX], "and as a number"),
         (r"\sum_i \sum_k 1\{y_i = k\} (k - a)^2", [], "and as a number"),
         (r"-\sum_i \sum_{k=1}^K 1\{y_i = k\} \log P_{ik}", [SOFTMAX, "K = 2"], "with 2 classes"),
-        (r"\sum_i (x_i - \mu_{y_i})^2", [], "one parameter for all rows"),
+        (r"\sum_i (x_i - \mu_{group_i})^2", [], "one parameter for all rows"),
         (r"\|X X^T a - y\|^2 + \|a\|^2", [], "y would be fitted"),
         (SQUARES + r" + \lambda \|w\|^2", ["lambda >= 0"], "cannot be fitted"),
         (SQUARES, ["|b| <= 0.1"], "above or below a number"),
