@@ -246,6 +246,7 @@ class _Classifier:
         """`min_w Σ…` and `ŵ = argmin_w Σ…` state a cost, and need not name it."""
         texts = [equation.left, *equation.sides]
         start = next((place for place, text in enumerate(texts) if MINIMUM.match(text)), 0)
+        goals = tuple(goal[0] for goal in map(MINIMUM.match, texts) if goal)
         texts = [MINIMUM.sub("", text) for text in texts[start * ("arg" in texts[start]) :]]
         named = [(h.name, text) for text in texts if (h := head_in(text)) and is_cost_name(h.name)]
         bodies = [
@@ -254,7 +255,8 @@ class _Classifier:
             if not (head := head_in(text)) or is_data(head.name.partition("_")[0])
         ]
         name, left = named[0] if named else ("", "")
-        return self._define(equation, WrittenDefinition(name, left, equation.row, True, bodies))
+        cost = WrittenDefinition(name, left, equation.row, True, bodies, goals=goals)
+        return self._define(equation, cost)
 
     def _named(self, equation: WrittenEquation, head: DefinedName) -> Role:
         outline = self.outline

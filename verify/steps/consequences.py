@@ -1,7 +1,10 @@
 """Lines that are no identities: they hold at the minimum, or follow from a wrong gradient."""
 
+from functools import partial
+
 import sympy
 
+from gradproof.errors import InputError
 from gradproof.formulas.calculus import carry_out
 from gradproof.formulas.indices import free_symbols, substitute
 from gradproof.formulas.precision import working_precision
@@ -15,11 +18,22 @@ from gradproof.verify.formulas.normal_equations import (
 )
 from gradproof.verify.formulas.probes import Probes
 from gradproof.verify.formulas.scope import setting_of
-from gradproof.verify.verdict import Verdict
+from gradproof.verify.formulas.undefined import check_sought
+from gradproof.verify.verdict import Status, Verdict
 
 
 def at_minimum(reading: Reading, *, only_normal_equations: bool) -> Verdict | None:
     """The verdict on equations that are meant to hold where the gradient is zero."""
+    judge = partial(_at_minimum, only_normal_equations=only_normal_equations)
+    try:
+        if verdict := judge(reading):
+            check_sought(reading, judge)
+    except InputError as error:
+        return Verdict(Status.UNDECIDED, str(error))
+    return verdict
+
+
+def _at_minimum(reading: Reading, *, only_normal_equations: bool) -> Verdict | None:
     with working_precision(BITS):
         proofs = [judge_normal_equation(reading, part) for part in reading.parts]
         if only_normal_equations and None in proofs:

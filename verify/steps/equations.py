@@ -206,10 +206,11 @@ def _equation(
         return WrittenEquation(row, left)
     # Notes may display a formula for its own sake, unless it compares or is worked out.
     is_worked_out = re.search(r"\\sum|[Σ∑]|[-+]|\\in\s*\\\{", left) and not row.in_passing
-    if not sides and document.prose and (compares(left) or is_worked_out):
-        lead = [words for at, words in document.prose.items() if 0 <= row.number - at < 4]
-        document.skipped.append(replace(row, text=left, is_remark=True))
-        if not compares(left):
+    if not sides and document.prose:
+        if compares(left) or is_worked_out:
+            document.skipped.append(replace(row, text=left, is_remark=True))
+        if not (compares(left) or row.in_passing):
+            lead = [words for at, words in document.prose.items() if 0 <= row.number - at < 4]
             document.skipped.append(Row(row.number, f"{''.join(lead[-1:])} ${left}$"))
     is_broken = has_own_relation(left) and (has_derivative(left) or not row.in_passing)
     return (

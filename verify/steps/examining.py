@@ -17,6 +17,7 @@ from gradproof.verify.formulas.updates import is_update
 from gradproof.verify.steps import conventions
 from gradproof.verify.steps.consequences import at_minimum
 from gradproof.verify.steps.declared_shapes import DeclaredShapes
+from gradproof.verify.steps.goals import UNDER_CONSTRAINT, is_constrained, with_goals
 from gradproof.verify.steps.in_force import Claim, DefinitionsInForce
 from gradproof.verify.steps.names import ONE_EXAMPLE, has_derivative
 from gradproof.verify.steps.outline import Outline
@@ -101,7 +102,7 @@ class Examiner:
                 raise
             context = context.summed()
             readings = self._readings(context, text, claim.is_literal)
-        found = [self._judged(context, reading, claim) for reading in readings]
+        found = [self._for_goals(context, reading, claim) for reading in readings]
         try:
             verdict = agreed([(r, each.verdict) for r, each in zip(readings, found, strict=True)])
         except InputError as error:
@@ -138,6 +139,13 @@ class Examiner:
             map(context.spelt, context.where),
         )
         return read_claim(context.spelt(text), cost=cost, where=list(where), as_equation=is_literal)
+
+    def _for_goals(self, context: DefinitionsInForce, reading: Reading, claim: Claim) -> Judgement:
+        found = self._judged(context, with_goals(reading, self.outline, context), claim)
+        is_solved = found.is_at_minimum or any(p.kind == "solution" for p in reading.parts)
+        if is_solved and is_constrained(self.outline, context):
+            return found.undecided(UNDER_CONSTRAINT)
+        return found
 
     def _judged(self, context: DefinitionsInForce, reading: Reading, claim: Claim) -> Judgement:
         if goals := sorted(filter(_GOAL.fullmatch, map(str, free_symbols(reading.cost.expr)))):

@@ -108,6 +108,7 @@ def markdown_pieces(text: str, macros: Macros, depth: int = 0) -> Iterator[Passa
             maths = macros.expanded(_COMMENT.sub("", token.content))
             yield Passage("display", start + 1, maths.replace("$", ""))
         elif is_fence and _DIRECTIVE.match(token.info) and depth < _DEEPEST_DIRECTIVE:
+            yield from _in_paragraph(macros.expanded(_DIRECTIVE.sub("", token.info)), start)
             for piece in markdown_pieces(token.content, macros, depth + 1):
                 yield piece._replace(number=piece.number + start)
         elif is_fence and (language not in ("", "text", "txt") or _PROGRAM.search(token.content)):

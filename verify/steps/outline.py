@@ -52,6 +52,8 @@ class WrittenDefinition:
     """What was assumed, if the author did not write it."""
     is_notation: bool = False
     """It says nothing that could be wrong, as θ = (θ₀, …, θₙ) does not."""
+    goals: tuple[str, ...] = ()
+    """Each min or max in front of a cost, with what is under it."""
 
 
 class Outline:
