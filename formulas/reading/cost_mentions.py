@@ -95,7 +95,7 @@ class Mentions:
                 anywhere or node.kind == "apply" or self.own in ("E", "J", name.text)
             )
             if is_free and (is_named or customary):
-                if not all(map(self.is_own_argument, node.args[1:])):
+                if not all(map(self.is_own_argument, node.args[1:])) or self.is_elsewhere(node):
                     raise node.error("The cost can be named only at its own parameters.")
                 self.check_same_quantity(name)
                 return node.make("cost")
@@ -131,6 +131,14 @@ class Mentions:
         first, *others = arguments[0].args
         is_fixed = not any(self.parameters(each) for term in others for each in term.walk())
         return is_fixed and self.parameters(first) is not None
+
+    def is_elsewhere(self, node: Node) -> bool:
+        """For a cost in x, the a of ∇f(a) is another point. θ or w may stand for any parameters."""
+        if node.kind != "apply" or len(node.args) != 2 or not node.args[1].is_bare_name:
+            return False
+        letter = node.args[1].text
+        alike = (node.make("name", text=each) for each in (letter, letter.swapcase(), f"{letter}1"))
+        return len(letter) == 1 and letter not in "wWxXp" and not any(map(self.is_known, alike))
 
     def is_own_argument(self, argument: Node) -> bool:
         if argument.kind == "list":

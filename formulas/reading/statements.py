@@ -150,6 +150,9 @@ class Classifier(Mentions):
             if len(self.wrt) == 1 and _MAY_BE_GRADIENT.fullmatch(head.text) and not has_rate:
                 self.notes.append(f"{head.flat_name} names the derivative that wrt asks for")
                 [by] = self.wrt
+                numbers = [re.sub(r"\D", "", each.flat_name) for each in (head, by)]
+                if all(numbers) and numbers[0] != numbers[1]:
+                    raise head.error(f"This names another layer than wrt's {by.flat_name}.")
                 by = (
                     by.having(*by.args, *head.letters)
                     if by.kind == "name" and not by.letters
