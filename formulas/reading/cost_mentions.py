@@ -137,7 +137,8 @@ class Mentions:
         if node.kind != "apply" or len(node.args) != 2 or not node.args[1].is_bare_name:
             return False
         letter = node.args[1].text
-        alike = (node.make("name", text=each) for each in (letter, letter.swapcase(), f"{letter}1"))
+        spellings = (letter, letter.swapcase(), f"{letter}1", f"{letter}11")
+        alike = (node.make("name", text=each) for each in spellings)
         return len(letter) == 1 and letter not in "wWxXp" and not any(map(self.is_known, alike))
 
     def is_own_argument(self, argument: Node) -> bool:

@@ -25,7 +25,11 @@ def read_derivative(reader: PieceReader, first: Piece, rest: list[Piece]) -> Tak
         # The (x) of (∇f)(x) is where the gradient is taken. That of (∂J/∂z)(x) is a factor.
         inner = ungrouped(reader.read(sign))
         if inner.kind == "derivative":
-            return inner, rest[1:]
+            function, *by = inner.args
+            point = ungrouped(reader.read(rest[0].atom))
+            if function.is_bare_name and point.is_bare_name:
+                function = function.make("apply", function, point)
+            return inner.having(function, *by), rest[1:]
     if sign.kind == "fraction":
         above, below = (pieces_of(_opened(part), vocabulary) for part in sign.args)
         if not above[0].is_operator("∂"):
