@@ -112,8 +112,7 @@ def _close_braces(result: list[Token], brace: Token) -> None:
     inside = result[start + 1 :]
     is_script = start > 0 and result[start - 1].kind in ("POWER", "UNDER")
     is_sign = len(inside) == 1 and inside[0].kind in (*_SIGNS, "FUNCTION") and not is_script
-    is_accented = start > 0 and result[start - 1].kind == "ACCENT"
-    if not inside or is_sign or (_is_bare_sum(inside) and not (is_accented or is_script)):
+    if not inside or is_sign or (_is_bare_sum(inside) and not _is_argument(result, start)):
         del result[start]
         return
     result.append(brace)
@@ -121,6 +120,17 @@ def _close_braces(result: list[Token], brace: Token) -> None:
         fraction = brace.then("FRACTION", result[over].text)
         result[over : over + 1] = [brace, result[start]]
         result[start:] = [result[start], fraction, *result[start:], brace]
+
+
+def _is_argument(tokens: list[Token], start: int) -> bool:
+    """Whether the brace at `start` opens a script, what an accent is on, or part of a fraction."""
+    if start and tokens[start - 1].kind in ("POWER", "UNDER", "ACCENT", "ROOT", "FRACTION"):
+        return True
+    depth = 0
+    for before in reversed(range(1, start)):
+        if not (depth := depth + tokens[before].nesting):
+            return tokens[before - 1].kind == "FRACTION"
+    return False
 
 
 def _is_bare_sum(tokens: list[Token]) -> bool:
